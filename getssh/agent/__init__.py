@@ -1,0 +1,1 @@
+"""The agent loop and what it needs, free of any user interface."""

@@ -1,0 +1,1 @@
+"""The Textual app: one consumer of the agent's events."""

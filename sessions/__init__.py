@@ -1,0 +1,1 @@
+"""Remember: the journal, its records, listing and export."""

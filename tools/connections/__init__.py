@@ -1,0 +1,1 @@
+"""Reach a host: asyncssh, the system ssh, or a local process."""

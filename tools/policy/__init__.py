@@ -1,0 +1,1 @@
+"""Judge commands by parsing them."""

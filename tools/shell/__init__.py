@@ -1,0 +1,1 @@
+"""Run commands on a host, whatever the connection."""
