@@ -1,0 +1,39 @@
+"""What the loop yields: each record as it is written, and the passing things that no journal keeps."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from providers.base import Delta, Retrying
+from sessions.records import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Working:
+    """What the loop is now waiting for."""
+
+    on: Literal["model", "preparing", "recovering", "compacting"]
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """Masked output of a running step. A flood is thinned out; the step's `Result` is what counts."""
+
+    call: str
+    host: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    call: str
+    host: str
+    state: str
+    """A phase (`running`, `checking`, ...) or the host's final status."""
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+
+
+Event = Record | Delta | Retrying | Working | Output | Progress | Notice

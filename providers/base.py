@@ -1,0 +1,118 @@
+"""What the application sees of a provider. Light to import: no HTTP, no pydantic."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from providers.blocks import Message, Origin, Reply, Source, Usage
+
+ErrorCode = Literal[
+    "auth",
+    "billing",
+    "rate_limit",
+    "server",
+    "network",
+    "context_overflow",
+    "bad_request",
+    "refusal",
+    "truncated",
+    "empty",
+    "protocol",
+    "unsupported",
+    "storage",
+    "limit",
+]
+
+
+class ProviderError(Exception):
+    """A failed request. The message says what to do, and never holds a key."""
+
+    def __init__(self, code: ErrorCode, message: str, *, status: int | None = None, vendor_code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+        self.status = status
+        self.vendor_code = vendor_code
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]
+    """Starts and ends with a user message, unless the last reply was paused. Holds complete replies only."""
+    tools: tuple[ToolSpec, ...] = ()
+    conversation: str = ""
+    """A random ID that stays the same for one conversation."""
+    repairs: frozenset[str] = frozenset()
+    """Every `Repaired` of this conversation so far."""
+    hosts: tuple[str, ...] = ()
+    """For the offline provider: the hosts in scope. Models learn these from the messages."""
+    targeted: bool = False
+    """For the offline provider: whether the user chose `hosts`, as opposed to their being the whole inventory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    kind: Literal["text", "thinking"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Retrying:
+    """Sent just before the provider waits, so that a countdown can be shown."""
+
+    seconds: float
+    attempt: int
+    code: ErrorCode
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Repaired:
+    """The vendor rejected a replay and the request was mended. Later requests must carry `name` in `repairs`."""
+
+    name: str
+    message: str
+
+
+StreamEvent = Delta | Retrying | Repaired | Reply
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    id: str
+    window: int | None = None
+    """How many input tokens fit."""
+    efforts: tuple[str, ...] = ()
+    """The model's own levels. `auto` is always allowed besides."""
+    vision: bool | None = None
+
+
+class Provider(Protocol):
+    origin: Origin
+    model: ModelInfo
+    effort: str
+    search_route: bool
+    """Search is on, and goes through `search` rather than a tool that the vendor runs itself."""
+
+    def stream(self, request: Request, *, patient: bool = False) -> AsyncGenerator[StreamEvent, None]:
+        """Yield events and then exactly one `Reply`, or raise `ProviderError`.
+
+        A truncated or refused reply is still a `Reply`. With `patient`, go on waiting for a busy vendor after the
+        retries are spent.
+        """
+
+    async def list_models(self) -> list[ModelInfo]: ...
+
+    async def search(self, query: str) -> list[Source]: ...
+
+    def cost(self, usage: Usage) -> float | None:
+        """US dollars, or None if a price or a count is unknown."""
+
+    async def aclose(self) -> None: ...

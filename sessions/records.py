@@ -1,0 +1,215 @@
+"""The records of a journal. Every view of a session is built from these; docs/sessions.md describes the format."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from providers.base import ToolSpec
+from providers.blocks import HostOutput, Image, Origin, Reply, Usage
+
+FORMAT_VERSION = 1
+
+Risk = Literal["read", "change", "destructive"]
+DecidedBy = Literal["user", "rule", "flag", "default"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stamped:
+    at: float = field(default_factory=lambda: round(time.time(), 3))
+    """Seconds since the epoch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header(Stamped):
+    id: str
+    user: str
+    """The local account, which is who approves steps."""
+    version: int = FORMAT_VERSION
+    type: Literal["session"] = "session"
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeChosen(Stamped):
+    hosts: tuple[str, ...] | None
+    """The expanded list, or None for the inventory and `local`."""
+    ssh_config: str | None = None
+    type: Literal["scope"] = "scope"
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation(Stamped):
+    """Requests start afresh here: at first, and after a change of model or a compaction."""
+
+    id: str
+    origin: Origin
+    system: str
+    tools: tuple[ToolSpec, ...]
+    cause: Literal["start", "handover", "compaction"] = "start"
+    opening: str = ""
+    """What the model is told, as plain text, of everything before this record."""
+    summary: str = ""
+    """The part of `opening` that is narrative, which the next compaction builds on."""
+    type: Literal["conversation"] = "conversation"
+
+
+@dataclass(frozen=True, slots=True)
+class EffortChosen(Stamped):
+    effort: str
+    type: Literal["effort"] = "effort"
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt(Stamped):
+    text: str
+    images: tuple[Image, ...] = ()
+    piped: str = ""
+    briefing: str = ""
+    """What getssh told the model along with it, such as a change of scope."""
+    type: Literal["prompt"] = "prompt"
+
+
+@dataclass(frozen=True, slots=True)
+class Replied(Stamped):
+    reply: Reply
+    cost: float | None = None
+    """US dollars, or None if unknown."""
+    thinking_seconds: float = 0.0
+    type: Literal["reply"] = "reply"
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupted(Stamped):
+    """What had arrived of a reply that never finished. It is shown, and never sent to a model."""
+
+    text: str
+    thinking: str
+    type: Literal["interrupted"] = "interrupted"
+
+
+@dataclass(frozen=True, slots=True)
+class Spent(Stamped):
+    """A request outside the conversation: a summary or a postmortem."""
+
+    origin: Origin
+    usage: Usage
+    cost: float | None
+    type: Literal["spent"] = "spent"
+
+
+@dataclass(frozen=True, slots=True)
+class Repair(Stamped):
+    name: str
+    message: str
+    type: Literal["repair"] = "repair"
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A step as the card shows it."""
+
+    call: str
+    tool: str
+    arguments: dict[str, Any]
+    """After any edit by the user: what really runs."""
+    hosts: tuple[str, ...] = ()
+    why: str = ""
+    commands: dict[str, str] = field(default_factory=dict)
+    """By the name of the argument: `command`, `check`, `revert`, `validate`, `reload`."""
+    path: str = ""
+    diffs: dict[str, str] = field(default_factory=dict)
+    """By folded host names."""
+    batches: tuple[tuple[str, ...], ...] = ()
+    details: tuple[str, ...] = ()
+    sudo: bool = False
+    sudo_user: str | None = None
+    timeout: float | None = None
+    risk: Risk = "read"
+    reason: str = ""
+    """Why the policy gave it that risk."""
+    production: tuple[str, ...] = ()
+    own: bool = False
+    """The user started it (`!command`, `/undo`, `/continue`), so it answers no call of the model's."""
+    edited: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Decision(Stamped):
+    """An allowed step starts only once this is on disk."""
+
+    step: Proposal
+    allowed: bool
+    by: DecidedBy
+    note: str = ""
+    """The user's note to the model, or the rule that decided."""
+    type: Literal["decision"] = "decision"
+
+
+@dataclass(frozen=True, slots=True)
+class Marked(Stamped):
+    """What recovery needs to know about one host, written before the action that it describes."""
+
+    call: str
+    host: str
+    kind: str
+    data: dict[str, Any]
+    type: Literal["mark"] = "mark"
+
+
+@dataclass(frozen=True, slots=True)
+class Result(Stamped):
+    """A later result for the same call replaces an `unknown` one."""
+
+    call: str
+    status: str
+    hosts: tuple[HostOutput, ...] = ()
+    report: str = ""
+    """The hosts grouped by difference and cut to the model's budget, or the text of a step with no hosts."""
+    briefing: str = ""
+    """What else the model was told: host facts, the user's notes on a host, an edit to the command."""
+    recovered: bool = False
+    type: Literal["result"] = "result"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure(Stamped):
+    """The turn ended early. `code` is an error code, or `cancelled`."""
+
+    code: str
+    message: str
+    status: int | None = None
+    vendor_code: str = ""
+    type: Literal["failure"] = "failure"
+
+
+@dataclass(frozen=True, slots=True)
+class Postmortem(Stamped):
+    """The model's draft of cause and follow-ups, for the export."""
+
+    text: str
+    model: str
+    type: Literal["postmortem"] = "postmortem"
+
+
+@dataclass(frozen=True, slots=True)
+class Renamed(Stamped):
+    title: str
+    type: Literal["title"] = "title"
+
+
+Record = (
+    Header
+    | ScopeChosen
+    | Conversation
+    | EffortChosen
+    | Prompt
+    | Replied
+    | Interrupted
+    | Spent
+    | Repair
+    | Decision
+    | Marked
+    | Result
+    | Failure
+    | Postmortem
+    | Renamed
+)
