@@ -24,6 +24,7 @@ class Header(Stamped):
     id: str
     user: str
     """The local account, which is who approves steps."""
+    kind: Literal["chat", "exec"] = "chat"
     version: int = FORMAT_VERSION
     type: Literal["session"] = "session"
 
@@ -49,6 +50,8 @@ class Conversation(Stamped):
     """What the model is told, as plain text, of everything before this record."""
     summary: str = ""
     """The part of `opening` that is narrative, which the next compaction builds on."""
+    keeps_prompt: bool = False
+    """The last prompt had no reply yet, and follows `opening` as it was."""
     type: Literal["conversation"] = "conversation"
 
 

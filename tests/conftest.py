@@ -1,6 +1,13 @@
 import os
+from pathlib import Path
 
 import pytest
+
+pytest_plugins = [
+    f"tests.lab.{name}"
+    for name in ("sshd", "provider_server", "tmux")
+    if (Path(__file__).parent / f"lab/{name}.py").exists()
+]
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,57 @@
+"""The entry point: parse, hand over to one subcommand, and turn an error into a message and an exit status."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from getssh.errors import Exit, UsageError
+from getssh.options import Options
+from getssh.parser import build_parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments, Options())
+    # Without a handler, a library's warning would be printed over the screen.
+    logging.getLogger().addHandler(logging.NullHandler())
+    try:
+        status = _dispatch(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return Exit.CANCELLED
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except Exception as error:
+        return _report(error)
+    return status
+
+
+def _dispatch(options: Options) -> int:
+    if options.debug:
+        from getssh.debug_log import start_debug_log
+
+        print(f"getssh: writing a debug log to {start_debug_log()}", file=sys.stderr)
+    in_app = options.subcommand in (None, "resume")
+    module = importlib.import_module("getssh.tui.launch" if in_app else f"getssh.commands.{options.subcommand}")
+    return int(module.main(options))
+
+
+def _report(error: Exception) -> int:
+    # Imported here, so that start-up does not pay for them.
+    from getssh.terminal_text import printable
+    from providers.base import ProviderError
+    from sessions.journal import SessionError, StorageError
+    from tools.inventory import InventoryError
+
+    status, message = Exit.FAILED, str(error)
+    if isinstance(error, UsageError | InventoryError | SessionError):
+        status = Exit.USAGE
+    elif not isinstance(error, ProviderError | StorageError | OSError):
+        logging.getLogger("getssh").error("unexpected error", exc_info=error)
+        message = f"unexpected {type(error).__name__}: {error}. Please report it, with the log from --debug."
+    print(f"getssh: {printable(message)}", file=sys.stderr)
+    return status

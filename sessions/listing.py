@@ -1,0 +1,112 @@
+"""Find, search, rename and delete sessions. One bad file never affects the others."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sessions import codec
+from sessions.journal import SUFFIX, Journal, SessionError, open_locked, outputs_folder, read_header, read_records
+from sessions.records import Decision, Prompt, Record, Renamed, Replied, Result
+
+TITLE_LENGTH = 80
+
+
+@dataclass(frozen=True, slots=True)
+class SessionInfo:
+    id: str
+    path: Path
+    title: str
+    updated: float
+    problem: str = ""
+    kind: str = "chat"
+
+
+def _newest_first(folder: Path) -> list[tuple[float, Path]]:
+    found = []
+    for path in folder.glob(f"*{SUFFIX}"):
+        with contextlib.suppress(OSError):
+            found.append((path.stat().st_mtime, path))
+    return sorted(found, reverse=True)
+
+
+def _words(record: Record) -> Iterator[str]:
+    """What a search looks at."""
+    match record:
+        case Prompt():
+            yield record.text
+        case Replied():
+            yield record.reply.text
+        case Decision(step=step):
+            yield from (*step.commands.values(), step.path, *step.hosts)
+        case Result():
+            yield record.report
+        case Renamed():
+            yield record.title
+
+
+def _describe(path: Path, updated: float) -> SessionInfo:
+    title = ""
+    try:
+        with path.open("rb") as file:
+            header = read_header(path, file.readline())
+            for line in file:
+                # Decoding every line of every session would make the list as slow as opening them all.
+                if title and not line.startswith(b'{"type":"title"'):
+                    continue
+                with contextlib.suppress(ValueError):
+                    title = next(_words(codec.decode(line)), title)
+    except SessionError as error:
+        return SessionInfo(path.stem, path, "", updated, str(error))
+    except OSError as error:
+        return SessionInfo(path.stem, path, "", updated, f"Cannot read {path}: {error.strerror}.")
+    return SessionInfo(path.stem, path, " ".join(title.split())[:TITLE_LENGTH], updated, kind=header.kind)
+
+
+def _mentions(session: SessionInfo, search: str) -> bool:
+    if session.problem:
+        return False
+    records, _ = read_records(session.path)
+    text = "\n".join([session.id, *(words for record in records for words in _words(record))]).casefold()
+    return all(word in text for word in search.casefold().split())
+
+
+def list_sessions(folder: Path, search: str = "") -> list[SessionInfo]:
+    """Newest first. With `search`, only those that hold every word of it."""
+    sessions = (_describe(path, updated) for updated, path in _newest_first(folder))
+    return [session for session in sessions if not search.strip() or _mentions(session, search)]
+
+
+def find_session(folder: Path, name: str) -> Path:
+    """By ID, a unique prefix of one, or `last`: the latest conversation."""
+    prefix = name.strip().lower()
+    candidates = _newest_first(folder)
+    if prefix == "last":
+        for updated, path in candidates:
+            # An empty file is what a full disk leaves. Any other problem is for the user to hear about.
+            if path.stat().st_size and _describe(path, updated).kind == "chat":
+                return path
+        raise SessionError("There is no session yet.")
+    matches = [path for _, path in candidates if prefix and path.stem.lower().startswith(prefix)]
+    if exact := [path for path in matches if path.stem.lower() == prefix]:
+        return exact[0]
+    if not matches:
+        raise SessionError(f"No session starts with {name!r}. `getssh sessions` lists them.")
+    if len(matches) > 1:
+        raise SessionError(f"{name!r} starts several sessions: {', '.join(path.stem for path in matches[:8])}.")
+    return matches[0]
+
+
+def rename_session(path: Path, title: str) -> None:
+    with contextlib.closing(Journal.open(path)) as journal:
+        before = path.stat()
+        journal.append(Renamed(title))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # renaming must not make it `last`
+
+
+def delete_session(path: Path) -> None:
+    with open_locked(path):
+        shutil.rmtree(outputs_folder(path), ignore_errors=True)
+        path.unlink()
