@@ -28,6 +28,7 @@ _OPENAI = {
     "server": (500, "server_error", "The server had an error"),
     "overflow": (400, "context_length_exceeded", TOO_LONG),
     "bad_request": (400, None, "{why}"),
+    "ciphertext": (400, "invalid_encrypted_content", "{why}"),
 }
 _ERRORS = {
     "generic": (_openai, _OPENAI),
@@ -52,6 +53,7 @@ _ERRORS = {
             "server": (500, "internal", "Internal error"),
             "overflow": (400, "invalid-argument", "This model's maximum prompt length is {window}"),
             "bad_request": (400, "invalid-argument", "{why}"),
+            "ciphertext": (400, "invalid-argument", "Could not decrypt the provided encrypted_content"),
         },
     ),
     "anthropic": (
@@ -126,7 +128,7 @@ _ERRORS = {
 def error_response(request, kind, why, window):
     """The status and the body."""
     shape, rows = _ERRORS[request.vendor or "generic"]
-    status, code, template = rows[kind]
+    status, code, template = rows.get(kind, rows["bad_request"])
     message = template.format(why=why, window=window or 8192, tokens=request.tokens)
     if (request.vendor, request.protocol) == ("minimax", "openai"):
         return 200, {"base_resp": {"status_code": code, "status_msg": message}}

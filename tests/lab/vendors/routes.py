@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass
 
-from tests.lab.vendors import chat
+from tests.lab.vendors import chat, dashscope, interactions, messages, responses
 from tests.lab.vendors.base import Rejected
 from tests.lab.vendors.models import MODELS
 
-PROTOCOLS = {"openai": chat}
+PROTOCOLS = {
+    "openai": chat,
+    "responses": responses,
+    "anthropic": messages,
+    "gemini": interactions,
+    "dashscope": dashscope,
+}
 ENDINGS = {
     "openai": ("/chat/completions",),
     "responses": ("/responses",),
