@@ -1,0 +1,134 @@
+"""Secrets that are known by their name: `DB_PASSWORD=...`, `"token": "..."`, `--secret ...` and the like.
+
+The name must end in the telling word, so `password_length` and `token_file` are left alone.
+"""
+
+import re
+from collections.abc import Iterator
+
+from tools.masking.shapes import REFERENCE, Span
+
+_ENDINGS = {"pass": "(?:word|wd|phrase)?", "pw": "d?", "secret": "", "token": "", "key": "", "auth": "", "psk": ""}
+_SUFFIX = r"(?:[_-]?\d{1,2}|[_-](?:base|data|hash|value|prod|production|live|staging|dev|test|old|new))?"
+_SEPARATOR = (
+    r"""(?P<close>\\?["']\]?|)(?P<separator>[ \t]{0,40}(?:=>|:=|=(?![=~])|:(?!:))[ \t]{0,40}|>|, ?|[ \t]{1,40})"""
+)
+# Kubernetes and others give the name on one line and the value on the next, as does a YAML block.
+_NEXT_LINE = r"""(?P<below>"?,?\r?\n[ \t]{0,40}"?value"?: |: [|>]-?\r?\n[ \t]{1,40})"""
+_NAMES = {
+    word: re.compile(rf"(?P<word>{word}{ending}){_SUFFIX}(?:{_NEXT_LINE}|{_SEPARATOR})(?=\S)")
+    for word, ending in _ENDINGS.items()
+}
+_NAME_START = re.compile(r"[\w.-]{0,80}")
+_LINE_START = re.compile(r"(?:[ \t#;+-]|tropxe){0,60}+(?:[\r\n]|\d+[\r\n \t:])")  # matched backwards
+
+_SECRET_NAME = re.compile(
+    r"""(?:
+        (?<!no)pass(?:word|wd|phrase)
+      | (?:^|[_.-]|require|db|ssh|store|key|bind|admin|root|smtp|user)(?<!proxy_)(?<!cgi_)(?<!wsgi_)(?<!grpc_)pass
+      | (?:^|[_.-]|db)pwd | (?:[_.-]|root|bind)pw | secret | (?<!page)(?<!page_)(?<!next)(?<!next_)token | psk
+      | (?:api|app|secret|access|private|account|auth|client|master|encryption|signing|license|shared)[_.-]?key
+      | (?:^|^_|master|_basic_|cli_)auth
+    )$""",
+    re.VERBOSE,
+)
+_DIRECTIVE = re.compile(r"requirepass|masterauth|auth_pass|rootpw|bindpw|(?:[\w-]+[_-])?password")
+
+_QUOTED = re.compile(r"""\\"((?:[^"\\\r\n]|\\[^"\r\n])*+)|"((?:[^"\\\r\n]|\\[^\r\n])*+)|'((?:[^'\r\n]|'')*+)""")
+_TO_LINE_END = re.compile(r"\S++(?:[ \t]++(?!#|[\w.-]{1,40}[=:])\S++)*+")
+_TO_SPACE = re.compile(r"[^\s\0]+")
+_TO_DELIMITER = re.compile(r"""[^\s\0]+?(?=\\?["'`)\]},;]{0,4}(?![^\s\0])|[&;,][\w.-]{1,40}=|\\?["'][,}\]>]|\\n)""")
+_TO_TAG = re.compile(r"[^<\r\n]+(?=</)")
+
+_NO_VALUE = re.compile(
+    rf"{REFERENCE}|[\[{{(|>]\W*$|\W{{1,2}}$|!vault|\(\w+\)$|[~.]?/(?:etc|run|var|home|root|opt|usr|srv|tmp|mnt|\.)"
+    r"|(?:true|false|yes|no|on|off|null|none|nil|undefined|required|optional|enabled|disabled|\W?redacted|[01])\W*$"
+)
+_CODE = re.compile(
+    r"[a-z_][a-z_.]*(?:\(.*\)|\([\w\"']*|\[[\"'].*)[,;]?$|(?:self|this|args|config|settings|process|var)\."
+)
+_PLAIN_WORD = re.compile(r"""[A-Z]?[a-z]+(?:-[a-z]+)*[.,:;!]?|[A-Z_]+|\d{1,5}|.{1,3}""")
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    for word, pattern in _NAMES.items():
+        position = lowered.find(word)
+        while position >= 0 and (match := pattern.search(lowered, position)):
+            position = match.end()
+            backwards = lowered[max(0, match.start() - 160) : match.start()][::-1]
+            prefix = _NAME_START.match(backwards)
+            assert prefix
+            name = prefix[0][::-1] + match["word"]
+            if not _SECRET_NAME.search(name.lstrip("-")):
+                continue
+            value = _value(text, match, name, backwards[prefix.end() :])
+            if not value:
+                continue
+            start, position = value.span(value.lastindex or 0)
+            if start < position and not _NO_VALUE.match(lowered[start : min(position, start + 200)]):
+                yield start, position, {"pass": "password", "pw": "password", "token": "token"}.get(word, "secret")
+
+
+def _value(text: str, match: re.Match[str], name: str, backwards: str) -> re.Match[str] | None:
+    """The value after a name. `backwards` is the text before the name, reversed."""
+    start = match.end()
+    quoted = _QUOTED.match(text, start)
+    if match["below"]:
+        return quoted or _TO_LINE_END.match(text, start)
+    separator = match["separator"].strip()
+    starts_line = _LINE_START.match(backwards) is not None
+    if separator == ">":
+        return _TO_TAG.match(text, start, start + 1000) if backwards.startswith("<") else None
+    if separator == ",":  # define('DB_PASSWORD', '...')
+        return quoted if backwards[1:].lstrip().startswith("(enifed") else None
+    if not separator:
+        return None if match["close"] else _after_space(text, start, name, backwards, starts_line)
+    if backwards.startswith("/") and separator == ":":  # a path, as grep prints it
+        return None
+    if name == "auth" and not quoted:
+        return None
+    if quoted:
+        return _unless_plain(quoted) if name == "auth" else quoted
+    return _bare(text, match, name, starts_line)
+
+
+def _bare(text: str, match: re.Match[str], name: str, starts_line: bool) -> re.Match[str] | None:
+    is_tight = match["separator"] == "="
+    # `passwd:` starts a line of nsswitch.conf, and every message of passwd(1).
+    is_setting = starts_line and not (name == "passwd" and ":" in match["separator"])
+    extent = _TO_DELIMITER if not is_setting else _TO_SPACE if is_tight else _TO_LINE_END
+    value = extent.match(text, match.end())
+    if not value or match["separator"].endswith((" ", "\t")) and match["separator"].startswith("="):
+        return None if not value or not is_setting else value
+    if _CODE.match(value[0][:200].lower()) or (name == "pwd" and value[0].startswith("/")):
+        return _nothing(value)
+    if match["close"] and value[0][0] in "[{":
+        return None
+    return value if is_setting or is_tight else _unless_plain(value)
+
+
+def _after_space(text: str, start: int, name: str, backwards: str, starts_line: bool) -> re.Match[str] | None:
+    """Prose looks the same, so the name must be an option, a whole line's directive, SQL, or part of a .netrc line."""
+    quoted = _QUOTED.match(text, start)
+    if name.startswith("-"):
+        is_switch = text[start] in "-<>|&;" or name.startswith(("--no-", "--ask-", "--skip-")) or name == "--auth"
+        return None if is_switch else quoted or _TO_DELIMITER.match(text, start)
+    if not _DIRECTIVE.fullmatch(name):
+        return None
+    if re.match(r" (?:htiw|detpyrcne|nigol)\b", backwards) and quoted:
+        return quoted
+    if re.match(r"[ \t]+\S+[ \t]+nigol\s", backwards) and "enihcam" in backwards:
+        return quoted or _TO_SPACE.match(text, start)
+    value = (quoted or _TO_SPACE.match(text, start)) if starts_line else None
+    if value and not quoted and text[value.end() : value.end() + 1] not in ("", "\r", "\n"):
+        return None
+    return value and _unless_plain(value) if name == "password" else value
+
+
+def _unless_plain(value: re.Match[str]) -> re.Match[str] | None:
+    return None if _PLAIN_WORD.fullmatch(value[value.lastindex or 0]) else value
+
+
+def _nothing(value: re.Match[str]) -> re.Match[str] | None:
+    """An empty value at the end of this one, so that the search goes on from there."""
+    return re.compile("").match(value.string, value.end())

@@ -1,0 +1,101 @@
+"""Secrets that are known by their own shape, or by the fixed syntax around them."""
+
+import re
+from collections.abc import Iterator
+
+Span = tuple[int, int, str]
+
+REFERENCE = r"""\$\{|\$\(|\$[a-z_]+(?![^\s"'@;,&)\\])|\$\d\b(?!\$)|\{\{|\{\w+\}|%\(|%s\b|<[\w -]+>|\*{3}|x{5}"""
+"""In lower case: a stand-in that says where the secret comes from, or that someone else has hidden it."""
+
+_WORD = r"[A-Za-z0-9_-]"
+_ALNUM = r"[A-Za-z0-9]"
+_MIXED = rf"(?={_WORD}{{0,60}}[A-Z0-9]{_WORD}{{0,20}}[A-Z0-9])"
+_ARGUMENT = rf"""(?!["']?(?:{REFERENCE}))(?:'([^'\r\n]{{1,200}})'|"([^"\r\n]{{1,200}})"|([^\s"'-][^\s"']*))"""
+_LATER = r"[^\r\n|;&]{0,200}? "
+
+# Each pattern starts with a literal, which is searched for first: most text holds none of them.
+_TOKENS = {
+    "AKIA": r"[A-Z0-9]{16}\b",  # AWS
+    "ASIA": r"[A-Z0-9]{16}\b",
+    "AKID": rf"{_ALNUM}{{28,}}",  # Tencent Cloud
+    "LTAI": rf"{_ALNUM}{{12,}}",  # Alibaba Cloud
+    "AIza": rf"{_WORD}{{30,}}",  # Google
+    "ya29.": rf"{_WORD}{{20,}}[\w.-]*",
+    "GOCSPX-": rf"{_WORD}{{20,}}",
+    "gh": rf"[pousr]_{_ALNUM}{{30,}}",  # GitHub
+    "github_pat_": rf"{_WORD}{{30,}}",
+    "glpat-": rf"{_WORD}{{20,}}",  # GitLab
+    "glrt-": rf"{_WORD}{{20,}}",
+    "glsa_": rf"{_WORD}{{30,}}",  # Grafana
+    "xox": rf"[abeprs]-{_WORD}{{10,}}",  # Slack
+    "xapp-": rf"\d-{_WORD}{{20,}}",
+    "sk-": rf"(?!ecdsa-|ssh-)(?:{_MIXED}{_WORD}{{20,}}|[a-z]{{32,}})",  # OpenAI, Anthropic, DeepSeek and others
+    "xai-": rf"{_ALNUM}{{30,}}",
+    "gsk_": rf"{_ALNUM}{{30,}}",  # Groq
+    "hf_": rf"{_ALNUM}{{30,}}",  # Hugging Face
+    "sk_": rf"(?:live|test)_{_ALNUM}{{16,}}",  # Stripe
+    "rk_live_": rf"{_ALNUM}{{16,}}",
+    "whsec_": rf"{_ALNUM}{{24,}}",
+    "SG.": rf"{_WORD}{{20,30}}\.{_WORD}{{30,}}",  # SendGrid
+    "npm_": rf"{_ALNUM}{{36,}}",
+    "pypi-": rf"AgE{_WORD}{{30,}}",
+    "dckr_pat_": rf"{_WORD}{{20,}}",
+    "dop_v1_": r"[a-f0-9]{40,}",  # DigitalOcean
+    "hvs.": rf"{_WORD}{{24,}}",  # Vault
+    "tskey-": rf"{_WORD}{{20,}}",  # Tailscale
+    "eyJ": rf"{_WORD}{{8,}}+\.{_WORD}{{8,}}+\.{_WORD}*",  # JSON Web Token
+}
+_ENCODED_KEYS = {
+    "AGE-SECRET-KEY-": r"1[A-Z0-9]{50,}",
+    # A PEM private key, encoded in base64 once more, as Kubernetes keeps it.
+    "LS0tLS1CRUdJTi": r"B(?:SU0EgUFJJ|FQyBQUklW|QUklWQVRF|PUEVOU1NI|FTkNSWVBU|EU0EgUFJJ)[A-Za-z0-9+/=]*",
+}
+_HASH = r"\$(?:1|2[abxy]|5|6|7|g?y|apr1|argon2(?:i|d|id))\$(?=[\w./$=,+]{0,80}[A-Za-z0-9./+]{20})[\w./$=,+]+"
+
+# In lower case. The group that matches is the secret.
+_SURROUNDINGS = [
+    (
+        "private-key",
+        "private key-----",
+        r"(?:\\+[rn]|#012| )*+((?:proc-type|[a-z0-9+/]{24})(?:[a-z0-9+/=\\ :,#]|-(?!-))*)",
+    ),
+    ("password", "://", rf"""[^\s:/"'\[]{{0,128}}+:(?!{REFERENCE}|\d+[/?,])([^\s/"]{{1,256}})@(?=[\w\[/])"""),
+    ("token", "authorization", r"""\\?["']?[:= ] ?\\?["']?(?:bearer|basic|token|apikey|bot) +([\w.~+/=:-]{4,})"""),
+    ("token", "authorization", r"""["']?: ?["']?(?=[a-z_-]{0,40}\d)([\w.~+/=-]{16,})"""),
+    ("token", "bearer ", r"(?=[a-z_.-]{0,40}\d)([\w.~+/=-]{16,})"),
+    ("token", "cookie: ", r"""([\w.-]{1,64}=[^\r\n"']{8,})"""),
+    ("token", "hooks.slack.com/services/", r"([\w/]{20,})"),
+    ("token", "/api/webhooks/", r"\d+/([\w-]{30,})"),
+    ("token", "api.telegram.org/bot", r"(\d+:[\w-]{30,})"),
+    ("token", "sig=", r"(?<=[?&]sig=)([\w%+/=-]{20,})"),
+    ("token", "signature=", r"([\w%+/=-]{20,})"),
+    ("password", "identified ", r"(?:with \w+ )?by (?:password )?'([^'\r\n]{1,200})'"),
+    ("password", "mysql", rf"(?:dump|admin)?(?= ){_LATER}-p(?<=-p){_ARGUMENT}"),
+    ("password", "mariadb", rf"(?:-dump|-admin)?(?= ){_LATER}-p(?<=-p){_ARGUMENT}"),
+    ("password", "sshpass -p", rf" ?{_ARGUMENT}"),
+    ("password", "redis-cli", rf"{_LATER}-a {_ARGUMENT}"),
+    ("password", "docker login", rf"{_LATER}-p {_ARGUMENT}"),
+    ("password", "curl", rf"""{_LATER}(?:-u ?|--user[ =])["']?[^\s:"']{{1,100}}:{_ARGUMENT}"""),
+    ("password", ":5432:", r"[\w*-]{1,64}:[\w*-]{1,64}:([^\s:]+)(?![^\r\n])"),  # .pgpass
+]
+
+_SHAPES = [
+    (kind, start, re.compile(rf"{re.escape(start)}(?<!{_WORD}{re.escape(start)}){rest}"))
+    for kind, table in (("token", _TOKENS), ("private-key", _ENCODED_KEYS))
+    for start, rest in table.items()
+] + [("password-hash", "$", re.compile(_HASH))]
+_CONTEXTS = [(kind, start, re.compile(re.escape(start) + rest)) for kind, start, rest in _SURROUNDINGS]
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    for kind, start, pattern in _SHAPES:
+        # One character is found far faster than several, and logs are short of capitals.
+        if start[0] in text and start[-1] in text and start in text:
+            yield from ((*match.span(), kind) for match in pattern.finditer(text))
+    for kind, start, pattern in _CONTEXTS:
+        if start in lowered:
+            for match in pattern.finditer(lowered):
+                is_port = start in ("mysql", "mariadb") and "-p" not in text[match.start() : match.end()]
+                if not is_port:
+                    yield *match.span(match.lastindex or 0), kind

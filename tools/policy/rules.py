@@ -1,0 +1,38 @@
+"""One `[[rules]]` entry of the config."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
+
+Pattern = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Rule(BaseModel):
+    """With neither `command` nor `path`, a rule covers every command and every file on its hosts."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    action: Literal["allow", "ask", "deny"]
+    hosts: Pattern = "*"
+    command: Pattern | None = None
+    path: Pattern | None = None
+
+    @field_validator("action", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("hosts", mode="before")
+    @classmethod
+    def _list_or_text(cls, value: object) -> object:
+        return ",".join(map(str, value)) if isinstance(value, list) else value
+
+    @model_validator(mode="after")
+    def _one_subject(self) -> Self:
+        if self.command and self.path:
+            raise ValueError("a rule has a command or a path, not both: write two rules")
+        return self
+
+    def __str__(self) -> str:
+        subject = f"`{self.command}`" if self.command else f"path {self.path}" if self.path else "everything"
+        return f"{self.action} {subject}" + ("" if self.hosts == "*" else f" on {self.hosts}")
