@@ -1,7 +1,7 @@
 """What the application sees of a provider. Light to import: no HTTP, no pydantic."""
 
-from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from providers.blocks import Message, Origin, Reply, Source, Usage
@@ -55,6 +55,8 @@ class Request:
     """For the offline provider: the hosts in scope. Models learn these from the messages."""
     targeted: bool = False
     """For the offline provider: whether the user chose `hosts`, as opposed to their being the whole inventory."""
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For the offline provider: each group's members in scope."""
 
 
 @dataclass(frozen=True, slots=True)

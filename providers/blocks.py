@@ -83,6 +83,8 @@ class ToolResult:
     is_error: bool = False
     hosts: tuple[HostOutput, ...] = ()
     """The same result unabridged, for the offline provider. Never sent over a wire."""
+    edited: bool = False
+    """For the offline provider: what ran is not what was asked for."""
     type: Literal["tool_result"] = "tool_result"
 
 
