@@ -1,0 +1,241 @@
+"""Which hosts there are (ssh config, `[groups]`, Ansible), and which of them a session may touch."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from tools import host_names
+from tools.base import InvalidCall
+from tools.host_names import LOCAL, MAX_HOSTS, expand_ranges, fold, is_glob, is_name, split_list, split_user, with_user
+from tools.host_names import InventoryError as InventoryError
+from tools.inventory_ansible import AnsibleInventory, read_ansible
+from tools.inventory_ssh import read_aliases
+
+
+class HostSettings(BaseModel):
+    """A `[hosts."pattern"]` table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    production: bool = False
+    transport: Literal["asyncssh", "openssh"] = "asyncssh"
+    encoding: str = "utf-8"
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            b"a".decode(name, "replace")
+        except (LookupError, ValueError):
+            raise ValueError("must be a text encoding such as utf-8, gbk, shift_jis or latin-1") from None
+        return name
+
+
+class _Names:
+    """Names in order, found by their own spelling or, failing that, by any letter case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.all = dict.fromkeys(names)
+        self._by_lower = {name.lower(): name for name in reversed(self.all)}
+
+    def find(self, name: str) -> str | None:
+        return name if name in self.all else self._by_lower.get(name.lower())
+
+
+def _items(patterns: str | Iterable[str]) -> list[str]:
+    return [item for text in ([patterns] if isinstance(patterns, str) else patterns) for item in split_list(text)]
+
+
+def _checked(name: str) -> str:
+    if not is_name(name):
+        raise InventoryError(f"{name[:300]!r} is not a host name. Use names, user@host, globs, ranges and groups.")
+    user, host = split_user(name)
+    if user and host.lower() == LOCAL:
+        raise InventoryError(f"{name} cannot work: local runs as you. Use sudo for another user.")
+    return name
+
+
+def _bounded(hosts: Iterable[str]) -> tuple[str, ...]:
+    distinct: dict[str, None] = {}
+    for host in hosts:
+        distinct[host] = None
+        if len(distinct) > MAX_HOSTS:
+            raise InventoryError(f"The list stands for more than {MAX_HOSTS:,} hosts.")
+    if not distinct:
+        raise InventoryError("The host list is empty.")
+    return tuple(distinct)
+
+
+class Inventory:
+    """Each source is read when it is first needed. Any method may raise `InventoryError`."""
+
+    def __init__(
+        self,
+        groups: dict[str, list[str]] | None = None,
+        settings: dict[str, HostSettings] | None = None,
+        ansible: list[Path] | None = None,
+        ssh_config: Path | None = None,
+    ) -> None:
+        self.ssh_config = ssh_config
+        self._groups = groups or {}
+        self._group_names = _Names(self._groups)
+        self._settings = settings or {}
+        self._ansible_sources = ansible or []
+        self._members: dict[str, tuple[str, ...]] = {}
+        self._member_keys: dict[str, frozenset[str]] = {}
+
+    def names(self) -> tuple[str, ...]:
+        """Every known host but `local`."""
+        return tuple(self._known.all)
+
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        return {group: self.members(group) or () for group in [*self._groups, *self._ansible.groups]}
+
+    def groups_of(self, host: str) -> tuple[str, ...]:
+        return tuple(group for group in self.groups() if self._in_group(group, host))
+
+    def expand(self, patterns: str | Iterable[str]) -> tuple[str, ...]:
+        """The hosts that a list stands for, in order and once each. As with ssh, a plain name need not be known."""
+        return _bounded(host for item in _items(patterns) for host in self._expand_item(item))
+
+    def matches(self, pattern_list: str, host: str) -> bool:
+        """Whether the list covers the host, whatever the letter case and `user@` of either."""
+        return any(
+            host_names.matches(item, host) or self._in_group(split_user(item)[1], host)
+            for item in split_list(pattern_list)
+        )
+
+    def settings(self, host: str) -> HostSettings:
+        """Later tables override earlier ones, and one that names just this host overrides them all."""
+        name = split_user(host)[1].lower()
+        merged = {}
+        for pattern in sorted(self._settings, key=lambda pattern: pattern.lower() == name):
+            if self.matches(pattern, host):
+                merged.update(self._settings[pattern].model_dump(exclude_unset=True))
+        return HostSettings(**merged)
+
+    def destination(self, host: str) -> tuple[str, tuple[str, ...]]:
+        """The name and the options to give ssh. An alias in the ssh config wins over Ansible's variables."""
+        user, name = split_user(_checked(host))
+        options: tuple[str, ...] = ()
+        if name not in self._aliases.all and name in self._ansible.hosts:
+            name, options = self._ansible.destination(name)
+        return name, ("-l", user, *options) if user else options  # ssh takes the first -l
+
+    def members(self, name: str, within: tuple[str, ...] = ()) -> tuple[str, ...] | None:
+        """The hosts of a group, or None if this is not a group's name. A host wins over an Ansible group."""
+        if (group := self._group_names.find(name)) and group not in within:
+            if group not in self._members:
+                items = _items(self._groups[group])
+                hosts = (host for item in items for host in self._expand_item(item, (*within, group)))
+                self._members[group] = tuple(dict.fromkeys(hosts))
+            return self._members[group]
+        if group and group != within[-1]:  # `db = ["db"]` names a host
+            raise InventoryError(f"The groups {', '.join(within)} contain each other.")
+        if not is_name(name) or name.lower() == LOCAL or self._aliases.find(name) or name in self._ansible.hosts:
+            return None
+        group = self._ansible_groups.find(name)
+        return tuple(self._ansible.groups[group]) if group else None
+
+    def _in_group(self, group: str, host: str) -> bool:
+        if group not in self._member_keys:
+            self._member_keys[group] = frozenset(split_user(name)[1].lower() for name in self.members(group) or ())
+        return split_user(host)[1].lower() in self._member_keys[group]
+
+    def _expand_item(self, item: str, within: tuple[str, ...] = ()) -> Iterator[str]:
+        user, pattern = split_user(item)
+        if is_glob(pattern):
+            found = [name for name in self._known.all if host_names.matches(pattern, name)]
+        elif (members := self.members(pattern, within)) is not None:
+            found = list(members)
+        else:
+            found = [self._spelling(name) for name in expand_ranges(pattern)]
+        if not found and not within:  # a group may be empty for now without breaking every other use of the inventory
+            raise InventoryError(f"No host matches {item!r}. `getssh hosts` lists them.")
+        return (_checked(with_user(user, name)) for name in found)
+
+    def _spelling(self, name: str) -> str:
+        """ssh compares Host lines by case, so `WEB1` would miss the bastion and user of `web1`."""
+        if name.lower() == LOCAL:
+            return LOCAL
+        return self._aliases.find(name) or self._known.find(name) or name
+
+    @cached_property
+    def _aliases(self) -> _Names:
+        return _Names(read_aliases(self.ssh_config))
+
+    @cached_property
+    def _ansible(self) -> AnsibleInventory:
+        return read_ansible(self._ansible_sources)
+
+    @cached_property
+    def _ansible_groups(self) -> _Names:
+        return _Names(self._ansible.groups)
+
+    @cached_property
+    def _known(self) -> _Names:
+        defined = _Names([*self._aliases.all, *self._ansible.hosts])
+        listed = (
+            name
+            for group, patterns in self._groups.items()
+            for item in _items(patterns)
+            if not is_glob(item) and self._group_names.find(split_user(item)[1]) in (None, group)
+            for name in expand_ranges(item)
+            if not defined.find(split_user(name)[1]) and not self._ansible_groups.find(split_user(name)[1])
+        )
+        return _Names(name for name in [*defined.all, *map(_checked, listed)] if name.lower() != LOCAL)
+
+
+class Scope:
+    """The hosts that a session may touch: those chosen with -H, or else the inventory and `local`."""
+
+    def __init__(self, inventory: Inventory, chosen: tuple[str, ...] | None = None) -> None:
+        self.inventory = inventory
+        self.chosen = chosen
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return self.chosen if self.chosen is not None else (*self.inventory.names(), LOCAL)
+
+    def resolve(self, patterns: str | Iterable[str]) -> tuple[str, ...]:
+        """The hosts that a tool call means. A glob or a group means its members in scope. Raises `InvalidCall`."""
+        try:
+            items = _items(patterns)
+            if self.chosen is None and items == [LOCAL]:
+                return (LOCAL,)  # works even while the inventory is broken
+            allowed = _Names(self.hosts)
+            # `web1` may stand for `deploy@web1`, but never the other way round: that would be another account.
+            logins: dict[str, list[str]] = {}
+            for host in allowed.all:
+                logins.setdefault(split_user(host)[1].lower(), []).append(host)
+            return _bounded(host for item in items for host in self._resolve_item(item, allowed, logins))
+        except InventoryError as error:
+            raise InvalidCall(str(error)) from None
+
+    def _resolve_item(self, item: str, allowed: _Names, logins: dict[str, list[str]]) -> list[str]:
+        def in_scope(name: str) -> str | None:
+            same_host = logins.get(name.lower(), [])
+            return allowed.find(name) or (same_host[0] if len(same_host) == 1 else None)
+
+        user, pattern = split_user(item)
+        if is_glob(pattern):
+            # `*` takes in this machine only if the user put it on the list.
+            pool = self.inventory.names() if self.chosen is None else self.chosen
+            members: Iterable[str] | None = [host for host in pool if host_names.matches(pattern, host)]
+        else:
+            members = self.inventory.members(pattern)
+        if members is None:
+            found = {name: in_scope(name) for name in expand_ranges(item)}
+            if outside := [name for name, host in found.items() if not host]:
+                raise self._refusal(f"{fold(outside)[:300]} is not among this session's hosts")
+            return list(filter(None, found.values()))
+        if hosts := list(filter(None, (in_scope(with_user(user, name)) for name in members))):
+            return hosts
+        raise self._refusal(f"{item[:300]} matches none of this session's hosts")
+
+    def _refusal(self, what: str) -> InvalidCall:
+        listed = fold(self.hosts)
+        return InvalidCall(f"{what}: {listed if len(listed) <= 1000 else 'list_hosts shows them'}.")
