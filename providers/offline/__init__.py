@@ -1,0 +1,1 @@
+"""A diagnostician made of rules, for use with no model."""
