@@ -1,0 +1,1 @@
+"""Read, edit and restore files on hosts."""
