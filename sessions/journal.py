@@ -48,7 +48,7 @@ def _parse(path: Path, content: bytes) -> tuple[list[Record], list[int], bytes]:
     """The records, the numbers of the damaged lines, and the torn last line if there is one."""
     lines = content.split(b"\n")
     records: list[Record] = [read_header(path, lines[0])]
-    damaged = []
+    damaged: list[int] = []
     for number, line in enumerate(lines[1:], start=2):
         try:
             if line.strip():

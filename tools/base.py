@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 Status = Literal[
     "invalid", "denied", "unknown", "failed", "timeout", "unreachable", "reverted", "cancelled", "not_started", "ok"
 ]
+STATUSES: tuple[Status, ...] = get_args(Status)
 READ_TIMEOUT = 60.0
 CHANGE_TIMEOUT = 1800.0
 
 
 def overall(statuses: Iterable[Status]) -> Status:
     """A step has the first status, in the order above, that any of its hosts has."""
-    return min(statuses, key=get_args(Status).index, default="ok")
+    return min(statuses, key=STATUSES.index, default="ok")
 
 
 class InvalidCall(Exception):
@@ -50,6 +51,8 @@ class Outcome:
     hosts: tuple[HostResult, ...] = ()
     text: str = ""
     """The answer of a tool that touches no host, or a line that sums up the hosts."""
+    status: Status = "ok"
+    """Of a step with no hosts to have one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,54 @@
+"""What the model is told along with a host's first result: facts about it, and the user's notes on it."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+from getssh.agent.clipping import clip
+from getssh.agent.history import REACHED, History
+from getssh.agent.runbooks import Library
+from tools.base import HostResult, Workbench
+from tools.host_names import fold
+from tools.policy.judge import Policy
+
+PATIENCE = 3.0
+"""Seconds that a finished step waits for facts."""
+
+
+class Introductions:
+    def __init__(self, bench: Workbench, policy: Policy, library: Library, history: History) -> None:
+        self._bench = bench
+        self._policy = policy
+        self._library = library
+        self._history = history
+
+    async def brief(self, results: Sequence[HostResult], *, probe: bool) -> str:
+        new = [host.host for host in results if host.status in REACHED and host.host not in self._history.introduced]
+        facts = await self._facts(new) if probe else []
+        parts = [clip("\n".join(facts), self._bench.budget // 8), clip(self._notes(new), self._bench.budget // 2)]
+        return self._bench.masker.mask("\n\n".join(part for part in parts if part))
+
+    async def _facts(self, hosts: list[str]) -> list[str]:
+        by_host: dict[str, str] = {}
+        limit = asyncio.Semaphore(self._bench.concurrency)
+
+        async def probe(host: str) -> None:
+            async with limit:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(PATIENCE):
+                        by_host[host] = await self._bench.shell.facts(host)
+
+        await asyncio.gather(
+            *(probe(host) for host in hosts if not self._policy.denial([host], path="/etc/os-release"))
+        )
+        alike: dict[str, list[str]] = {}
+        for host in filter(by_host.get, hosts):
+            alike.setdefault(by_host[host], []).append(host)
+        return [f"Facts about {fold(members)}: {facts}" for facts, members in alike.items()]
+
+    def _notes(self, hosts: list[str]) -> str:
+        groups_of = self._bench.scope.inventory.groups_of
+        known = {group for host in self._history.introduced for group in groups_of(host)} if hosts else set()
+        groups = [group for host in hosts for group in groups_of(host) if group not in known]
+        notes = ((name, self._library.notes(name)) for name in dict.fromkeys([*hosts, *groups]))
+        return "\n\n".join(f"The user's notes on {name}:\n{text}" for name, text in notes if text)

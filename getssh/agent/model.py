@@ -1,0 +1,88 @@
+"""Requests to the chosen model, and what the journal keeps of each."""
+
+import contextlib
+import time
+
+from getssh.agent.events import Notice, Working
+from getssh.agent.session import Session
+from providers.base import Delta, Provider, ProviderError, Repaired, Request, Retrying
+from providers.blocks import Reply, Text, UserMessage
+from sessions.records import Interrupted, Repair, Replied, Spent
+
+
+class _Arrivals:
+    """What has come of one reply so far."""
+
+    def __init__(self) -> None:
+        self.pieces: dict[str, list[str]] = {"text": [], "thinking": []}
+        self.began = self.last_thought = time.monotonic()
+
+    def add(self, delta: Delta) -> None:
+        self.pieces[delta.kind].append(delta.text)
+        if delta.kind == "thinking":
+            self.last_thought = time.monotonic()
+
+
+class Model:
+    def __init__(self, session: Session, provider: Provider, spending_limit: float | None, patient: bool) -> None:
+        self._session = session
+        self.provider = provider
+        self._spending_limit = spending_limit
+        self._patient = patient
+        self._warned_of_price = False
+
+    @property
+    def is_offline(self) -> bool:
+        return self.provider.origin.protocol == "offline"
+
+    async def reply(self, request: Request) -> Reply:
+        """The next reply of the conversation, shown as it streams."""
+        self._check_spending()
+        self._session.emit(Working("model"))
+        arrivals = _Arrivals()
+        try:
+            reply = await self._stream(request, arrivals)
+        except BaseException:
+            if any(arrivals.pieces.values()):
+                self._session.write(Interrupted("".join(arrivals.pieces["text"]), "".join(arrivals.pieces["thinking"])))
+            raise
+        thought_for = round(arrivals.last_thought - arrivals.began, 1)
+        self._session.write(Replied(reply, self.provider.cost(reply.usage), thought_for))
+        return reply
+
+    async def aside(self, system: str, text: str, conversation: str) -> Reply:
+        """One request outside the conversation, with no tools."""
+        self._check_spending()
+        reply = await self._stream(Request(system, (UserMessage((Text(text),)),), conversation=conversation), None)
+        self._session.write(Spent(reply.origin, reply.usage, self.provider.cost(reply.usage)))
+        return reply
+
+    async def _stream(self, request: Request, arrivals: _Arrivals | None) -> Reply:
+        stream = self.provider.stream(request, patient=self._patient and arrivals is not None)
+        async with contextlib.aclosing(stream):
+            async for event in stream:
+                match event:
+                    case Reply():
+                        return event
+                    case Retrying():
+                        self._session.emit(event)
+                    case Delta() if arrivals:
+                        arrivals.add(event)
+                        self._session.emit(event)
+                    case Repaired() if arrivals:
+                        self._session.write(Repair(event.name, event.message))
+        raise ProviderError("protocol", "The provider ended without a reply.")
+
+    def _check_spending(self) -> None:
+        totals, limit = self._session.totals, self._spending_limit
+        if limit is None or self.is_offline:
+            return
+        if totals.known_dollars >= limit:
+            raise ProviderError(
+                "limit",
+                f"This session has cost {totals.money()}, and its spending limit is ${limit:g}. "
+                "Raise spending_limit in config.toml and resume, or start a new session.",
+            )
+        if totals.unpriced and not self._warned_of_price:
+            self._warned_of_price = True
+            self._session.emit(Notice("Some requests have no known price, so the spending limit does not count them."))

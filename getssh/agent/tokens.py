@@ -1,0 +1,57 @@
+"""How much of a model's window things take, and cutting text to fit."""
+
+import json
+from collections.abc import Iterable
+
+from getssh.agent.history import History
+from providers.blocks import Image, Message, Reply, ServerTool, ToolCall
+from sessions.records import Conversation, Prompt
+
+# Prose runs at about 4 bytes a token; logs, tables and hashes at 2 to 3. Guessing low costs a failed request.
+BYTES_PER_TOKEN = 2.5
+IMAGE_TOKENS = 1600
+BLOCK_TOKENS = 8
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def tokens_in(text: str) -> int:
+    return round(size(text) / BYTES_PER_TOKEN)
+
+
+def bytes_for(tokens: float) -> int:
+    return max(0, int(tokens * BYTES_PER_TOKEN))
+
+
+def tokens_of(messages: Iterable[Message]) -> int:
+    total = 0
+    for block in (block for message in messages for block in message.blocks):
+        if isinstance(block, Image):
+            total += IMAGE_TOKENS
+        elif isinstance(block, ServerTool):
+            total += tokens_in(json.dumps(block.native))
+        else:
+            total += BLOCK_TOKENS + tokens_in(block.arguments if isinstance(block, ToolCall) else block.text)
+    return total
+
+
+def prompt_tokens(prompt: Prompt) -> int:
+    return tokens_in(prompt.text + prompt.piped + prompt.briefing) + IMAGE_TOKENS * len(prompt.images)
+
+
+def fixed_tokens(conversation: Conversation) -> int:
+    """The system prompt and the tools, which are prose."""
+    tools = json.dumps([(tool.name, tool.description, tool.parameters) for tool in conversation.tools])
+    return round(size(conversation.system + tools) / 3.5)
+
+
+def context_used(history: History) -> int:
+    """The vendor's own count up to the last reply where it gave one, and an estimate for the rest."""
+    if history.conversation is None:
+        return 0
+    last = history.settled[-1] if history.settled else None
+    if isinstance(last, Reply) and last.usage.input:
+        return last.usage.input + (last.usage.output or tokens_of([last])) + tokens_of([history.pending()])
+    return fixed_tokens(history.conversation) + tokens_of(history.messages())
