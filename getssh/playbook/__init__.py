@@ -1,0 +1,1 @@
+"""A session's changes as an Ansible playbook."""

@@ -1,0 +1,134 @@
+"""The Ansible tasks that do what one step did."""
+
+import math
+import re
+from typing import Any
+
+from getssh.playbook.text import Template, Texts
+from sessions.records import Proposal
+
+Task = dict[str, Any]
+DEFAULT_WAIT = 60
+POLL_SECONDS = 2
+CANDIDATE_CHECKS = {r"/sudoers(\.d/[^/]+)?$": "/usr/sbin/visudo -cf %s", r"/sshd_config$": "/usr/sbin/sshd -t -f %s"}
+
+FIND_SHELL: Task = {
+    "name": "Find bash, or else sh",
+    "ansible.builtin.shell": {"cmd": "command -v bash || command -v sh"},
+    "register": "getssh_shell",
+    "changed_when": False,
+    "check_mode": False,
+}
+
+
+class Tasks:
+    def __init__(self, step: Proposal, texts: Texts) -> None:
+        self.step = step
+        self.texts = texts
+
+    def build(self) -> list[Task]:
+        if self.step.tool == "run":
+            return self._shell("command", "Run the command")
+        return self._rollout() if self.step.tool == "rollout" else self._file()
+
+    def _shell(self, name: str, title: str, **keywords: Any) -> list[Task]:
+        """The task for one of the step's commands, if it has that one."""
+        if not (command := self.step.commands.get(name)):
+            return []
+        shell = {"cmd": self.texts.value(f"{name}_text", command), "executable": Template("{{ getssh_shell.stdout }}")}
+        limit = {"timeout": math.ceil(self.step.timeout)} if self.step.timeout else {}
+        return [{"name": title, "ansible.builtin.shell": shell, **limit, **keywords}]
+
+    def _check(self) -> list[Task]:
+        wait = self.step.arguments.get("wait")
+        retries = max(math.ceil(float(DEFAULT_WAIT if wait is None else wait) / POLL_SECONDS), 1)
+        polling = {"register": "checked", "until": "checked.rc == 0", "retries": retries, "delay": POLL_SECONDS}
+        return self._shell("check", "Wait for the check to pass", changed_when=False, **polling)
+
+    def _rollout(self) -> list[Task]:
+        if self.step.arguments.get("reboots"):
+            self.texts.define("reboot_text", self.step.commands["command"])
+            reboot = {"reboot_command": Template("{{ getssh_shell.stdout }} -c {{ reboot_text | quote }}")}
+            change = [{"name": "Run the command, and wait for a new boot", "ansible.builtin.reboot": reboot}]
+        else:
+            change = self._shell("command", "Run the command")
+        return _guarded([*change, *self._check()], self._shell("revert", "Revert"))
+
+    def _file(self) -> list[Task]:
+        path = self.texts.value("path", self.step.arguments["path"])
+        self.texts.variables |= {
+            "file_was": Template("{{ file_read.content | default('') | b64decode | string }}"),
+            "line_ends": ["\n", "\r\n"],
+            "line_end": Template("{{ line_ends[1] if line_ends[1] in file_was else line_ends[0] }}"),
+        }
+        look: list[Task] = [
+            {
+                "name": "Look for the file",
+                "ansible.builtin.stat": {"path": path, "follow": True},
+                "register": "file_found",
+            },
+            {
+                "name": "Read the file",
+                "ansible.builtin.slurp": {"src": path},
+                "register": "file_read",
+                "when": "file_found.stat.exists",
+                "no_log": True,
+            },
+        ]
+        copy = {"dest": path, "follow": True}
+        check = {"validate": command for name, command in CANDIDATE_CHECKS.items() if re.search(name, path)}
+        if self.step.tool == "edit_file":
+            look.append(self._expect_old_text())
+            content = "file_was if already_edited | bool else file_was | replace(old_here, new_here)"
+        else:
+            self._define_text("content")
+            content = "content_here"
+        write = {"content": Template(f"{{{{ ({content}) | string }}}}"), **copy, **check}
+        steps = [
+            {"name": "Write the file", "ansible.builtin.copy": write},
+            *self._shell("validate", "Validate", changed_when=False),
+            *self._shell("reload", "Reload", register=f"reloaded{self.texts.step}"),
+        ]
+        if polled := self._check():
+            steps += [{"name": "Check over a new connection", "ansible.builtin.meta": "reset_connection"}, *polled]
+        restore = [
+            {
+                "name": "Restore the file",
+                "ansible.builtin.copy": {"content": Template("{{ file_was | string }}"), **copy},
+                "when": "file_found.stat.exists",
+            },
+            {
+                "name": "Remove the new file",
+                "ansible.builtin.file": {"path": path, "state": "absent"},
+                "when": "not file_found.stat.exists",
+            },
+            *self._shell("reload", "Reload the old file", when=f"reloaded{self.texts.step} is defined"),
+        ]
+        return [*look, *_guarded(steps, restore if len(steps) > 1 else [])]
+
+    def _define_text(self, name: str) -> None:
+        """Define NAME_text as it was written, and NAME_here with the line ends of the host's file."""
+        self.texts.define(f"{name}_text", self.step.arguments[name])
+        converted = f"{name}_text | replace(line_ends[1], line_ends[0]) | replace(line_ends[0], line_end)"
+        self.texts.variables[f"{name}_here"] = Template(
+            f"{{{{ ({converted} if line_ends[0] in file_was else {name}_text) | string }}}}"
+        )
+
+    def _expect_old_text(self) -> Task:
+        self._define_text("old")
+        self._define_text("new")
+        edited = "new_here in file_was and (old_here not in file_was or old_here in new_here)"
+        self.texts.variables["already_edited"] = Template(f"{{{{ {edited} }}}}")
+        expectation = {
+            "that": "already_edited | bool or file_was.count(old_here) == 1",
+            "fail_msg": "The text to replace is not in the file exactly once.",
+        }
+        return {"name": "Find the text to replace", "ansible.builtin.assert": expectation}
+
+
+def _guarded(tasks: list[Task], undo: list[Task]) -> list[Task]:
+    """A rescue would count as success, so it ends by failing: the hosts after this one are then left alone."""
+    if not undo:
+        return tasks
+    stop = {"name": "Stop here", "ansible.builtin.fail": {"msg": "The change failed on this host, and was reverted."}}
+    return [{"block": tasks, "rescue": [*undo, stop]}]
