@@ -1,0 +1,60 @@
+"""A `Shell` on a lab sshd, and the steps to run on it."""
+
+import asyncio
+import secrets
+from contextlib import asynccontextmanager, suppress
+
+import psutil
+
+from tests.lab.prompter import ScriptedPrompter
+from tools.base import Step
+from tools.masking import Masker
+from tools.shell.runner import Shell
+
+
+@asynccontextmanager
+async def open_shell(server, outputs, prompter=None, **inventory):
+    prompter = prompter or ScriptedPrompter(available=False)
+    connections = server.connections(prompter, **inventory)
+    try:
+        yield Shell(connections, prompter, Masker(), outputs)
+    finally:
+        await connections.aclose()
+
+
+def new_step(*, changes=False):
+    """A step whose `shown` collects the live output."""
+    shown = []
+    step = Step(secrets.token_hex(8), changes, lambda mark: None, on_output=lambda host, text: shown.append(text))
+    step.shown = shown
+    return step
+
+
+async def until(condition, seconds=60):
+    async with asyncio.timeout(seconds):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+def unique_sleep():
+    """A long sleep that `running` can tell from every other."""
+    return f"sleep 300.{secrets.randbelow(10**9):09}"
+
+
+def running(text):
+    """The live processes with `text` in their command line."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if text in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+def sleeping(sleep):
+    """How many times `sleep` itself is running."""
+    count = 0
+    for process in running(sleep):
+        with suppress(psutil.Error):
+            count += process.cmdline() == sleep.split()
+    return count

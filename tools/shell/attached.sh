@@ -1,0 +1,33 @@
+# shellcheck shell=sh disable=SC2154
+# Run a command on the channel itself, leaving nothing on the host.
+# Given: gs_command, gs_errors (the descriptor for its stderr) and gs_outlives_link.
+
+gs_report() {
+    gs_say "$@"
+}
+
+gs_run_attached() {
+    if [ "$gs_outlives_link" ]; then
+        gs_watchdog >/dev/null &
+        gs_watcher=$!
+        while read -r _; do kill -s URG "$gs_watcher"; done <&3 >/dev/null &
+    else
+        # A line from getssh or the loss of the link: either way, nobody wants the rest.
+        {
+            trap '' HUP PIPE TERM
+            read -r _ <&3
+            gs_stop cancelled
+        } >/dev/null &
+        gs_watcher=$!
+    fi
+    gs_listener=$!
+    if [ "$gs_has_input" ]; then
+        gs_print_input | gs_exec "$gs_command" 2>&"$gs_errors" 3<&- 4>&-
+    else
+        (gs_exec "$gs_command" 2>&"$gs_errors" 3<&- 4>&-)
+    fi
+    gs_status=$?
+    kill -s USR1 "$gs_watcher" "$gs_listener"
+    wait
+    exit "$gs_status"
+}

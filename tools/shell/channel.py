@@ -1,0 +1,198 @@
+"""A POSIX shell on a host, waiting for its script: past the login shell, its noise and sudo's prompt."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+import shlex
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from tools.connections.base import Process, Sink, Unreachable
+from tools.shell.command import Command, NotRun
+
+if TYPE_CHECKING:
+    from tools.connections.pool import Connections
+
+T = TypeVar("T")
+
+# All that a login shell ever parses. With no newline, backslash or `!`, it means the same to csh and fish.
+_BOOTSTRAP = """sh -c 'echo "<$0>"; echo "<$0>" >&2; IFS= read -r gs_script && eval "$gs_script"'"""
+_NOISE_KEPT = 2000
+_STDERR_KEPT = 256 << 10
+
+
+class Refused(NotRun):
+    """The login shell or sudo ended without starting a shell."""
+
+    def __init__(self, said: str, exit: int) -> None:
+        super().__init__("failed", f"No shell started on the host (exit {exit}). {said}".strip())
+        self.said = said
+
+
+class WrongPassword(Exception):
+    pass
+
+
+def sudo_words(user: str | None, *options: str) -> list[str]:
+    return ["sudo", *options, "-H", *([f"-u{user}"] if user else []), "--"]
+
+
+async def unless_stopped(work: Awaitable[T], stop: asyncio.Event) -> T:
+    """Await something that comes before a launch. Raises `NotRun` if `stop` is set first."""
+    task, stopped = asyncio.ensure_future(work), asyncio.ensure_future(stop.wait())
+    try:
+        await asyncio.wait([task, stopped], return_when=asyncio.FIRST_COMPLETED)
+        if task.done():
+            return task.result()
+        raise NotRun("not_started", "The step was cancelled first.")
+    finally:
+        task.cancel()
+        stopped.cancel()
+
+
+class Channel:
+    """A script answers in words: lines on stderr behind this channel's random tag, such as `exit 0`."""
+
+    def __init__(self) -> None:
+        self.words: dict[str, str] = {}
+        self.stderr = bytearray()
+        """Everything on stderr but the words."""
+        self._nonce = f"getssh-{secrets.token_hex(8)}"
+        self._tag = f"<{self._nonce}>".encode()
+        self._on_stdout: Sink = lambda data: None
+        self._stdout_noise: bytes | None = b""
+        self._stderr_noise = b""
+        self._stderr_started = False
+        self._unparsed = b""
+        self._news = asyncio.Event()
+        self._process: Process
+        self._exit: asyncio.Task[int | None]
+
+    @classmethod
+    async def open(cls, connections: Connections, host: str, command: Command, password: str | None = None) -> Channel:
+        """Raises `NotRun`, or `WrongPassword`. Without a password, sudo is told not to ask for one."""
+        channel = cls()
+        prompt = f"{channel._nonce}-password"
+        options = ("-n",) if password is None else ("-k", "-S", "-p", prompt)
+        sudo = shlex.join(sudo_words(command.sudo_user, *options)) + " " if command.sudo else ""
+        try:
+            channel._process = await connections.start(
+                host,
+                f"exec {sudo}{_BOOTSTRAP} {channel._nonce}",
+                channel._take_stdout,
+                channel._take_stderr,
+                fresh=command.fresh,
+            )
+        except Unreachable as error:
+            raise NotRun("unreachable", str(error)) from error
+        channel._exit = asyncio.ensure_future(channel._process.wait())
+        channel._exit.add_done_callback(lambda _: channel._news.set())
+        try:
+            await channel._await_shell(prompt, password, patience=min(max(command.timeout, 10), 60))
+        except BaseException:
+            channel.close()
+            raise
+        return channel
+
+    async def _await_shell(self, prompt: str, password: str | None, patience: float) -> None:
+        answered = False
+        try:
+            async with asyncio.timeout(patience):
+                while self._stdout_noise is not None:
+                    prompts = self._stderr_noise.count(prompt.encode())
+                    if prompts > 1:
+                        raise WrongPassword
+                    if self._exit.done():
+                        raise self._why_no_shell(prompt)
+                    if prompts and not answered:
+                        # Only now: had sudo not asked, the shell would have read the password.
+                        self.write_line(password or "")
+                        answered = True
+                    await self._await_news()
+        except TimeoutError:
+            raise NotRun("unreachable", f"The login shell did not get to the command in {patience:g} s.") from None
+
+    def _why_no_shell(self, prompt: str) -> Exception:
+        exit = self._exit.result()
+        if exit is None:
+            return NotRun("unreachable", "The link was lost before the command was sent.")
+        said = (self._stderr_noise or self._stdout_noise or b"").decode(errors="replace").rpartition(prompt)[2]
+        return WrongPassword() if "incorrect password" in said else Refused(said.strip(), exit)
+
+    async def _await_news(self) -> None:
+        await self._news.wait()
+        self._news.clear()
+
+    def _take_stdout(self, data: bytes) -> None:
+        if self._stdout_noise is not None:
+            noise, started, data = (self._stdout_noise + data).partition(self._tag + b"\n")
+            self._stdout_noise = None if started else noise[-_NOISE_KEPT:]
+            self._news.set()
+        if data:
+            self._on_stdout(data)
+
+    def _take_stderr(self, data: bytes) -> None:
+        if not self._stderr_started:
+            noise, started, data = (self._stderr_noise + data).partition(self._tag + b"\n")
+            self._stderr_noise, self._stderr_started = noise[-_NOISE_KEPT:], bool(started)
+        *lines, self._unparsed = (self._unparsed + data).split(b"\n")
+        for line in lines:
+            text, tagged, message = line.partition(self._tag)
+            self._keep_stderr(text if tagged else text + b"\n")
+            if tagged:
+                word, _, rest = message.decode(errors="replace").partition(" ")
+                self.words.setdefault(word, rest)
+        self._keep_stderr(self._unparsed[:-_NOISE_KEPT])
+        self._unparsed = self._unparsed[-_NOISE_KEPT:]
+        self._news.set()
+
+    def _keep_stderr(self, data: bytes) -> None:
+        self.stderr += data[: _STDERR_KEPT - len(self.stderr)]
+
+    def send(self, script: str, on_stdout: Sink, stdin: bytes = b"") -> None:
+        """Send the script as one line, so that the shell runs all of it or none. channel.sh reads `stdin`."""
+        self._on_stdout = on_stdout
+        quoted = script.replace("'", "'\\''").replace("\n", "'\"$gs_newline\"'")
+        # The third character of the default IFS is a newline, which costs no fork to get.
+        self.write_line(f"gs_newline=${{IFS#??}}; eval '{quoted}'")
+        if stdin:
+            escaped = stdin.replace(b"\\", b"\\\\").replace(b"\n", b"\\n").replace(b"\0", b"\\0000")
+            self._process.write(escaped + f"\\c{self._nonce}\n".encode())
+
+    def write_line(self, line: str) -> None:
+        self._process.write(line.encode(errors="surrogateescape") + b"\n")
+
+    async def await_word(self, patience: float) -> None:
+        """Until the script has said something, has ended, or has had its time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while not self.words and not self._exit.done():
+                    await self._await_news()
+
+    async def finish(self, timeout: float, stop: asyncio.Event, patience: float) -> int | None:
+        """The script's exit status, or None if it was not seen.
+
+        At `timeout` or on `stop`, the script is told to stop its command and has `patience` seconds to do so.
+        """
+        stopped = asyncio.ensure_future(stop.wait())
+        try:
+            await asyncio.wait([self._exit, stopped], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            stopped.cancel()
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + patience
+        while not self._exit.done() and clock() < deadline:
+            # Repeated, since a script that is still starting may miss one.
+            self.write_line("stop")
+            await asyncio.wait([self._exit], timeout=0.5)
+        self._keep_stderr(self._unparsed)
+        return self._exit.result() if self._exit.done() else None
+
+    def close(self) -> None:
+        """Let go. The script sees the end of its input, as it would if the link were lost."""
+        self._on_stdout = lambda data: None
+        self._exit.cancel()
+        self._process.write_eof()
+        self._process.close()

@@ -1,0 +1,36 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# Prepare a receipt, wait until getssh has written down where it is, then start the job and follow it.
+# Given: gs_name, gs_job (the text of the job's script) and gs_command.
+
+# Fails on a full or read-only disk. A receipt that exists is left as it is: its ticket decides whether the job runs.
+gs_make_receipt() (
+    umask 077
+    mkdir "$gs_receipt" || { [ -s "$gs_receipt/events" ]; exit; }
+    cd "$gs_receipt" && echo ready >events && true >output && true >./tail && true >count && mkdir ticket && exit
+    rm -rf "$gs_receipt"
+    exit 1
+)
+
+gs_await_go() {
+    gs_say "$@"
+    read -r gs_answer <&3 && [ "$gs_answer" = go ] || exit 1
+}
+
+gs_find_boot
+if gs_find_state && gs_receipt=$gs_state/$gs_name && gs_make_receipt; then
+    gs_await_go receipt "$gs_boot" "$gs_receipt"
+else
+    gs_await_go attached "$gs_boot"
+    gs_run_attached
+fi
+
+(
+    export gs_exported_command="$gs_command"
+    if [ "$gs_has_input" ]; then
+        { gs_print_input 3<&- 4>&- & } | gs_detach "$gs_job" "$gs_receipt"
+    else
+        gs_detach "$gs_job" "$gs_receipt"
+    fi
+)
+gs_launch_boot=$gs_boot
+gs_follow 100

@@ -1,0 +1,45 @@
+# shellcheck shell=sh disable=SC2034
+# Functions for any script that getssh sends to a host. Every name starts with gs_, so that none clashes with the
+# environment that commands inherit.
+
+# Set gs_boot to a word that changes with each boot, or to nothing if the host has none.
+gs_find_boot() {
+    read -r gs_boot 2>/dev/null </proc/sys/kernel/random/boot_id && return
+    gs_boot=$(PATH=$PATH:/usr/sbin:/sbin && { sysctl -n kern.bootsessionuuid || sysctl -n kern.boottime; } 2>/dev/null |
+        tr -cd 'A-Za-z0-9-')
+}
+
+# Set gs_state to this account's private folder, creating it and clearing out what is 7 days old. Fails if it cannot.
+# shellcheck disable=SC3067 # dash, BusyBox and bash all have test -O
+gs_find_state() {
+    case ${GETSSH_HOME-} in
+    /*) gs_state=$GETSSH_HOME ;;
+    *) gs_state= ;;
+    esac
+    if [ -O "$gs_state" ]; then
+        gs_state=$gs_state/steps
+    elif [ -O "${HOME-}" ]; then
+        gs_state=$HOME/.local/state/getssh/steps
+    else
+        gs_state=${TMPDIR:-/var/tmp}/getssh-$(id -u)
+    fi
+    [ -d "$gs_state" ] || (umask 077 && mkdir -p "$gs_state") 2>/dev/null || return
+    [ -O "$gs_state" ] && [ ! -L "$gs_state" ] || return
+    find "$gs_state" -mindepth 1 -maxdepth 1 \( -name 'receipt-*' -o -name 'file-*' \) -mtime +6 \
+        -exec rm -rf {} + 2>/dev/null
+    return 0
+}
+
+# Start the script $1, with the remaining arguments, in a process group of its own that is no child of this shell.
+# It keeps stdin and nothing else of the channel. `&` would leave it ignoring INT and QUIT, and nohup HUP.
+gs_detach() (
+    export gs_detached="$1"
+    shift
+    # shellcheck disable=SC2016 # for the new shell to expand; the script travels in the environment to keep ps short
+    set -- sh -c 'eval "unset gs_detached; $gs_detached"' getssh "$@"
+    exec >/dev/null 2>&1 3>&- 4>&- 5>&-
+    # The second setsid finds itself leading a group, and so forks.
+    command -v setsid && exec setsid setsid "$@"
+    set -m
+    "$@" <&0 &
+)

@@ -1,0 +1,87 @@
+"""sudo passwords: asked for once, kept in memory by host, and tried on one host at a time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from tools.connections.base import Prompter
+from tools.shell.channel import Channel, Refused, WrongPassword
+from tools.shell.command import NotRun
+
+if TYPE_CHECKING:
+    from tools.masking import Masker
+
+Attempt = Callable[[str], Awaitable[Channel]]
+
+
+def _unlike_ordinary_text(password: str) -> bool:
+    """Masking `postgres` or `12345678` everywhere would mangle output, and give the password away by its gaps."""
+    kinds = (str.islower, str.isupper, str.isdigit, lambda character: not character.isalnum())
+    count = sum(any(map(kind, password)) for kind in kinds)
+    return (len(password) >= 8 and count >= 3) or (len(password) >= 12 and count >= 2)
+
+
+class Passwords:
+    def __init__(self, prompter: Prompter, masker: Masker) -> None:
+        self.known: dict[str, str] = {}
+        self._prompter, self._masker = prompter, masker
+        self._one_at_a_time = asyncio.Lock()
+        self._typed_for: str | None = None
+        """The host whose password may be offered to others."""
+        self._reuse: bool | None = None
+        self._halts = 0
+        self._halted_step = ""
+        self._halt_reason = ""
+
+    async def open(self, host: str, step_id: str, attempt: Attempt) -> Channel:
+        """Open a channel with the host's password. Raises `NotRun`; `Refused` means that the password was right.
+
+        One rejection ends the attempts for every host of the step: many would lock a shared account.
+        """
+        halts = self._halts
+        if host in self.known:
+            return await self._try(host, self.known[host], step_id, attempt)
+        async with self._one_at_a_time:
+            if self._halts != halts or (step_id and step_id == self._halted_step):
+                raise NotRun("not_started", f"sudo needs a password, and none was tried here: {self._halt_reason}.")
+            password = self.known.get(host) or await self._obtain(host, step_id)
+            return await self._try(host, password, step_id, attempt)
+
+    async def _obtain(self, host: str, step_id: str) -> str:
+        if not self._prompter.available:
+            raise NotRun("failed", "sudo needs a password, and there is no terminal to ask on. Nothing was run.")
+        if self._typed_for in self.known:
+            if self._reuse is None:
+                self._reuse = await self._prompter.confirm(
+                    f"Use the sudo password of {self._typed_for} on {host}, and on other hosts that ask for one?"
+                )
+            if self._reuse:
+                return self.known[self._typed_for]
+        password = await self._prompter.secret(f"sudo password on {host}")
+        if not password or "\n" in password or "\r" in password:
+            self._halt(step_id, f"none was given for {host}")
+            raise NotRun("failed", "sudo needs a password, and none was given. Nothing was run.")
+        if _unlike_ordinary_text(password):
+            self._masker.add_secret(password)
+        self._typed_for = host
+        return password
+
+    async def _try(self, host: str, password: str, step_id: str, attempt: Attempt) -> Channel:
+        try:
+            channel = await attempt(password)
+        except WrongPassword:
+            self.known.pop(host, None)
+            self._typed_for = self._reuse = None
+            self._halt(step_id, f"it was rejected on {host}")
+            raise NotRun("failed", "sudo rejected the password. Nothing was run.") from None
+        except Refused:
+            self.known[host] = password
+            raise
+        self.known[host] = password
+        return channel
+
+    def _halt(self, step_id: str, reason: str) -> None:
+        self._halts += 1
+        self._halted_step, self._halt_reason = step_id, reason

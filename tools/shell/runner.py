@@ -1,0 +1,172 @@
+"""Running a command on one host. Tools need nothing below this."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import shlex
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from tools.base import HostResult, Step
+from tools.connections.base import Prompter
+from tools.outputs import Spool
+from tools.shell.attached import run_attached
+from tools.shell.capture import Capture
+from tools.shell.channel import Channel, unless_stopped
+from tools.shell.command import Command, Ending, NotRun, RawResult
+from tools.shell.passwords import Passwords
+from tools.shell.receipts import Change, Launch, receipt_name
+from tools.shell.scripts import source
+from tools.shell.sudo import Sudo, lift_sudo
+
+if TYPE_CHECKING:
+    from tools.connections.pool import Connections
+    from tools.masking import Masker
+
+__all__ = ["Command", "RawResult", "Shell"]
+
+Result = TypeVar("Result", HostResult, RawResult)
+
+_CHORE_TIMEOUT = 10
+"""Seconds for facts, a boot ID or the removal of receipts."""
+_INNER_SUDO = re.compile(r"^sudo: (a terminal is required|no tty present|a password is required)", re.MULTILINE)
+_INNER_SUDO_HINT = "sudo inside a command cannot ask for a password. Leave it out and use the sudo option instead."
+
+
+class Shell:
+    def __init__(self, connections: Connections, prompter: Prompter, masker: Masker, outputs: Path) -> None:
+        self.connections = connections
+        self._masker = masker
+        self._spool = Spool(outputs)
+        self._passwords = Passwords(prompter, masker)
+        self._sudo = Sudo(connections, self._passwords)
+        self._facts: dict[str, str] = {}
+        self._spent: dict[str, dict[str, list[Launch]]] = {}
+        """By step and host, the receipts that have given their answer."""
+
+    async def script(self, host: str, command: Command, *, limit: int) -> RawResult:
+        """Run one of getssh's own scripts: attached, unmasked and unjournalled. `limit` bounds its stdout."""
+
+        async def attempt(channel: Channel, command: Command, _retry: bool) -> RawResult:
+            stdout, too_much = bytearray(), asyncio.Event()
+
+            def take(data: bytes) -> None:
+                if len(stdout) + len(data) > limit:
+                    too_much.set()
+                stdout.extend(data[: limit - len(stdout)])
+
+            ending = await run_attached(channel, command, take, too_much, merge_stderr=False)
+            if too_much.is_set():
+                ending = Ending("failed", note=f"The output is longer than the limit of {limit:,} bytes.")
+            return RawResult(ending.status, ending.exit, bytes(stdout), bytes(channel.stderr), ending.note)
+
+        try:
+            return await self._with_privilege(host, command, "", asyncio.Event(), attempt)
+        except NotRun as error:
+            return RawResult(error.status, note=self._masker.mask(error.note))
+
+    async def run(
+        self, host: str, command: Command, step: Step, *, part: str = "run", detached: bool = True
+    ) -> HostResult:
+        """Run a decided command, streaming its masked output.
+
+        In a step that changes things it is marked, and runs under a receipt: once for each step, host and part.
+        With `detached=False` it runs as a read does: any number of times, leaving nothing, and ending with the link.
+        """
+
+        async def attempt(channel: Channel, command: Command, retry: bool) -> HostResult:
+            capture = self._capture(host, step, part)
+            if step.changes and detached:
+                name = receipt_name(step.id, host, part, retry=retry)
+                ending = await self._change(host, step, capture).launch(channel, command, part, name)
+                self._note_spent(host, step, part, ending)
+            else:
+                ending = await run_attached(channel, command, capture.feed, step.stop)
+                if ending.status == "unknown" and not step.changes:
+                    ending = replace(ending, status="unreachable")
+            return capture.result(ending)
+
+        try:
+            result = await self._with_privilege(host, lift_sudo(command), step.id, step.stop, attempt)
+        except NotRun as error:
+            return HostResult(host, error.status, note=self._masker.mask(error.note))
+        if _INNER_SUDO.search(result.output):
+            return replace(result, note=f"{result.note} {_INNER_SUDO_HINT}".strip())
+        return result
+
+    async def recover(self, host: str, step: Step, *, part: str = "run") -> HostResult:
+        """Find out what an interrupted change came to, following it if it still runs. Starts nothing."""
+        launch = Launch.latest(step, host, part)
+        if launch is None:
+            return HostResult(host, "not_started", note="No launch was sent.")
+        capture = self._capture(host, step, part)
+        ending = await self._change(host, step, capture).recover(launch)
+        self._note_spent(host, step, part, ending)
+        return capture.result(ending)
+
+    async def forget(self, step: Step) -> None:
+        """Remove the step's receipts whose outcome is known, once it is journalled. Any that stay will expire."""
+
+        async def remove(host: str, launches: list[Launch]) -> None:
+            for sudo, user in {(launch.sudo, launch.sudo_user) for launch in launches}:
+                paths = [launch.path for launch in launches if (launch.sudo, launch.sudo_user) == (sudo, user)]
+                command = Command(shlex.join(["exec", "rm", "-rf", "--", *paths]), _CHORE_TIMEOUT, sudo, user)
+                await self.script(host, command, limit=1000)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(3 * _CHORE_TIMEOUT):
+                await asyncio.gather(*(remove(*spent) for spent in self._spent.pop(step.id, {}).items()))
+
+    async def facts(self, host: str) -> str:
+        """One masked line about the host's system, or nothing if it cannot be had."""
+        if host not in self._facts:
+            result = await self.script(host, Command(source("facts"), _CHORE_TIMEOUT), limit=1000)
+            if result.exit is None:
+                return ""
+            self._facts[host] = self._masker.mask("; ".join(result.stdout.decode(errors="replace").splitlines()))
+        return self._facts[host]
+
+    async def boot_id(self, host: str, *, fresh: bool = False) -> str | None:
+        """A word that changes with each boot: empty if the host has none, None if it cannot be reached."""
+        command = Command(source("library") + 'gs_find_boot; echo "$gs_boot"', _CHORE_TIMEOUT, fresh=fresh)
+        result = await self.script(host, command, limit=1000)
+        return result.stdout.decode(errors="replace").strip() if result.status == "ok" else None
+
+    async def _with_privilege(
+        self,
+        host: str,
+        command: Command,
+        step_id: str,
+        stop: asyncio.Event,
+        attempt: Callable[[Channel, Command, bool], Awaitable[Result]],
+    ) -> Result:
+        if stop.is_set():
+            raise NotRun("not_started", "The step was cancelled first.")
+        way = await unless_stopped(self._sudo.find_way(host, command, step_id), stop)
+        with closing(way.channel):
+            result = await attempt(way.channel, way.command, False)
+        if not way.demand or not way.wants_password(result.exit, result.output):
+            return result
+        way = await unless_stopped(self._sudo.answer_demand(host, command, step_id), stop)
+        with closing(way.channel):
+            return await attempt(way.channel, way.command, True)
+
+    def _capture(self, host: str, step: Step, part: str) -> Capture:
+        encoding = self.connections.inventory.settings(host).encoding
+        return Capture(host, step, part, encoding, self._masker, self._spool)
+
+    def _change(self, host: str, step: Step, capture: Capture) -> Change:
+        async def connect(access: Command) -> Channel:
+            return (await self._sudo.find_way(host, access, step.id)).channel
+
+        return Change(host, step, capture, connect)
+
+    def _note_spent(self, host: str, step: Step, part: str, ending: Ending) -> None:
+        """An unknown receipt may still answer, and a claimed one is what bars a late launch: both stay."""
+        launch = Launch.latest(step, host, part)
+        if launch and launch.path and ending.status not in ("unknown", "not_started"):
+            self._spent.setdefault(step.id, {}).setdefault(host, []).append(launch)

@@ -1,0 +1,73 @@
+# shellcheck shell=sh disable=SC2154
+# Ending a command, from a subshell of the shell that runs it. Given: gs_grace, gs_timeout and the function gs_report.
+
+# Each process as: ID, state, parent, group.
+gs_processes() {
+    if [ -r /proc/self/stat ]; then
+        cat /proc/[0-9]*/stat | sed -n 's/^\([0-9]*\) (.*) /\1 /p'
+    else
+        ps -A -o pid= -o state= -o ppid= -o pgid=
+    fi
+}
+
+# Set gs_pids to the command's live processes: this shell's descendants and process group, and whatever was found
+# before. The group alone would miss what runs under timeout(1), and would include the subshell that is looking.
+gs_find_pids() {
+    gs_pids=$(gs_processes | awk -v shell=$$ -v above=$PPID -v self="$gs_self" -v known=" $gs_pids" '
+        $2 !~ /^Z/ { parent[$1] = $3; group[$1] = $4 }
+        END {
+            if (!(self in parent)) exit 1
+            ours = group[self] == shell || group[self] == above ? group[self] : -1
+            for (pid in parent) {
+                found = 0
+                for (p = pid; p in parent && p != self && p != shell && p != above; p = parent[p])
+                    if (parent[p] == shell || group[p] == ours || index(known, " " p " ")) found = 1
+                if (found && p != self) printf "%s ", pid
+            }
+        }')
+}
+
+# Send the signal $1, then wait about $2 seconds for every process to go.
+gs_end_with() {
+    gs_until=$(($(date +%s) + $2))
+    # shellcheck disable=SC2086
+    kill -s "$1" $gs_pids
+    while gs_find_pids; do
+        [ "$gs_pids" ] || return 0
+        [ "$(date +%s)" -le "$gs_until" ] || break
+        # shellcheck disable=SC2086 # catch what was forked meanwhile
+        [ "$1" = TERM ] || kill -s KILL $gs_pids
+        sleep 0.1 || sleep 1
+    done
+    return 1
+}
+
+# $1 is the reason: cancelled or timeout. From here on, the end of the command no longer dismisses this subshell.
+gs_stop() {
+    trap '' USR1 URG
+    export LC_ALL=C
+    gs_report stopping "$1"
+    gs_self=$(exec sh -c 'echo $PPID')
+    gs_pids=
+    gs_find_pids || kill -s TERM -- -$$
+    if gs_end_with TERM "$gs_grace" || gs_end_with KILL 1; then
+        gs_report stopped
+    else
+        gs_report survived
+        kill -s KILL $$
+    fi
+}
+
+# Stop the command at its timeout, or on URG. USR1 dismisses it. It counts seconds, so that `pkill sleep` fools nobody.
+gs_watchdog() {
+    trap '' HUP TERM
+    trap 'kill -s KILL $!; exit' USR1
+    trap 'gs_reason=cancelled gs_timeout=0' URG
+    gs_reason=timeout
+    while [ "$gs_timeout" -gt 0 ]; do
+        sleep 1 &
+        wait $! || kill -s KILL $!
+        gs_timeout=$((gs_timeout - 1))
+    done
+    gs_stop "$gs_reason"
+}

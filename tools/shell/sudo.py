@@ -1,0 +1,146 @@
+"""Finding a way to run a command with the privilege that it asks for.
+
+The best way is a whole shell under sudo, which can stop the command and keep its receipt. Where sudoers allows only
+certain commands, the shell stays the user's and a simple command goes to sudo directly.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import shlex
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from tools.arguments import check_account
+from tools.shell.attached import run_attached
+from tools.shell.channel import Channel, Refused, sudo_words
+from tools.shell.command import Command, NotRun
+from tools.shell.passwords import Passwords
+from tools.shell.scripts import compose
+
+if TYPE_CHECKING:
+    from tools.connections.pool import Connections
+
+# Words that mean the same to every shell and every user: nothing to expand, redirect or chain.
+_LITERAL = re.compile(r"""(?:[\w@%+=:,./ \t-]|'[^']*'|"[^"$`\\]*")+""")
+_SUDO_PREFIX = re.compile(r"\s*sudo[ \t]+(?:-[nH][ \t]+)*(?:-u[ \t]*([\w.-]+)[ \t]+)?(?:--[ \t]+)?(?=[\w./])")
+_ONLY_CERTAIN_COMMANDS = (
+    "sudoers does not allow a shell here, so only a single command that it lists can run with sudo: "
+    "no pipes, redirections, globs or variables. Nothing was run."
+)
+
+
+def simple_words(text: str) -> list[str]:
+    """The words of a single command made of literals, or none."""
+    words = shlex.split(text) if _LITERAL.fullmatch(text.strip()) else []
+    return words if words and "=" not in words[0] else []
+
+
+def lift_sudo(command: Command) -> Command:
+    """Treat `sudo X` as X with sudo, where that means the same, so that it can get a password and be stopped."""
+    prefix = _SUDO_PREFIX.match(command.text)
+    if command.sudo or not prefix or not simple_words(command.text[prefix.end() :]):
+        return command
+    return replace(command, text=command.text[prefix.end() :].strip(), sudo=True, sudo_user=prefix[1])
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    channel: Channel
+    command: Command
+    """What to run on the channel."""
+    demand: str = ""
+    """What this host's sudo says when it wants a password, if the command may yet meet that."""
+
+    def wants_password(self, exit: int | None, output: str) -> bool:
+        """Whether sudo's demand is all that happened, so that the command itself has not run."""
+        return bool(self.demand) and exit == 1 and f"\n{self.demand}".endswith(f"\n{output.strip()}")
+
+
+class Sudo:
+    def __init__(self, connections: Connections, passwords: Passwords) -> None:
+        self._connections, self._passwords = connections, passwords
+        self._demands: dict[str, str] = {}
+        self._restricted: set[tuple[str, str | None]] = set()
+
+    async def find_way(self, host: str, command: Command, step_id: str) -> Way:
+        """Raises `NotRun`."""
+        if not command.sudo:
+            return Way(await Channel.open(self._connections, host, command), command)
+        try:
+            check_account(command.sudo_user)
+        except ValueError as error:
+            raise NotRun("invalid", str(error)) from None
+        if (host, command.sudo_user) in self._restricted and simple_words(command.text):
+            return await self._direct(host, command)
+        if host not in self._passwords.known:
+            try:
+                return Way(await Channel.open(self._connections, host, command), command)
+            except Refused as refusal:
+                if way := await self._without_password(host, command, refusal):
+                    return way
+        try:
+            return Way(await self._with_password(host, command, step_id), command)
+        except Refused as refusal:
+            if not simple_words(command.text):
+                raise NotRun("failed", f"{_ONLY_CERTAIN_COMMANDS} {_brief(refusal)}") from None
+            self._restricted.add((host, command.sudo_user))
+            return await self._direct(host, command)
+
+    async def answer_demand(self, host: str, command: Command, step_id: str) -> Way:
+        """The way to run a command for which sudo, called directly, has just demanded a password."""
+        if host not in self._passwords.known:
+            try:
+                return Way(await self._with_password(host, command, step_id), command)
+            except Refused:
+                self._restricted.add((host, command.sudo_user))
+        # sudo is known to ask, so it takes exactly this first line and the command never sees it.
+        stdin = self._passwords.known[host].encode() + b"\n" + command.stdin
+        return await self._direct(host, replace(command, stdin=stdin), "-k", "-S", "-p", "")
+
+    async def _with_password(self, host: str, command: Command, step_id: str) -> Channel:
+        return await self._passwords.open(
+            host, step_id, lambda password: Channel.open(self._connections, host, command, password)
+        )
+
+    async def _without_password(self, host: str, command: Command, refusal: Refused) -> Way | None:
+        """A way that needs no password, or None if one would help."""
+        found = await self._probe(host, command)
+        if "root" in found and command.sudo_user in (None, "root"):
+            return await self.find_way(host, replace(command, sudo=False), "")
+        if "root" in found or "absent" in found:
+            raise NotRun("failed", "sudo is not installed on the host. Nothing was run.")
+        if "password" in found:
+            self._demands[host] = refusal.said
+        if "restricted" in found:
+            self._restricted.add((host, command.sudo_user))
+        if "listed" in found or ("restricted" in found and simple_words(command.text)):
+            return await self._direct(host, command)
+        if "restricted" in found:
+            raise NotRun("failed", _ONLY_CERTAIN_COMMANDS)
+        if "password" not in found:
+            raise NotRun("failed", f"sudo refused, and nothing was run. {_brief(refusal)}")
+        return None
+
+    async def _probe(self, host: str, command: Command) -> list[str]:
+        user = f"-u{command.sudo_user}" if command.sudo_user else ""
+        script = shlex.join(["set", "--", *simple_words(command.text)]) + "\n" + compose("sudo_probe", user=user)
+        probe, said = Command(script, timeout=30), bytearray()
+        with closing(await Channel.open(self._connections, host, probe)) as channel:
+            await run_attached(
+                channel, probe, lambda data: said.extend(data[: 100 - len(said)]), asyncio.Event(), merge_stderr=False
+            )
+        return said.decode(errors="replace").split()
+
+    async def _direct(self, host: str, command: Command, *options: str) -> Way:
+        words = sudo_words(command.sudo_user, *(options or ["-n"])) + simple_words(command.text)
+        direct = replace(command, text=shlex.join(words), sudo=False, sudo_user=None)
+        demand = "" if options else self._demands.get(host, "")
+        return Way(await Channel.open(self._connections, host, direct), direct, demand)
+
+
+def _brief(refusal: Refused) -> str:
+    """sudo's last word, without its quotation of getssh's own shell."""
+    return re.sub(r"'\S*sh -c .*'", "a shell", refusal.said.rpartition("\n")[2])
