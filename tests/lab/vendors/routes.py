@@ -17,7 +17,7 @@ ENDINGS = {
     "openai": ("/chat/completions",),
     "responses": ("/responses",),
     "anthropic": ("/v1/messages",),
-    "gemini": ("/v1beta/interactions",),
+    "gemini": ("/v1beta/interactions", "/v1/interactions"),
     "dashscope": ("/services/aigc/text-generation/generation", "/services/aigc/multimodal-generation/generation"),
 }
 LISTINGS = {
