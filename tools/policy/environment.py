@@ -1,0 +1,26 @@
+"""Which variables a command line may set and still be a read."""
+
+import re
+
+from tools.policy.words import Word
+
+_HARMLESS = re.compile(
+    r"(?:LANG|LANGUAGE|LC_[A-Z]+|TERM|COLUMNS|LINES|NO_COLOR|SYSTEMD_COLORS|S_TIME_FORMAT|S_COLORS|TIME_STYLE"
+    r"|DEBIAN_FRONTEND|ETCDCTL_API|PGUSER|PGPORT)=[\w.@:+-]*"
+    r"|TZ=[\w+-]+(?:/[\w+-]+){0,2}|(?:SYSTEMD_|GIT_|MAN)?PAGER=(?:cat)?|GIT_OPTIONAL_LOCKS=0|IFS=[^\w]*"
+)
+# A shell variable reaches programs only if it was already exported, and by custom those have names in upper case.
+_PLAIN = re.compile(
+    r"(?!\w*_proxy$|histchars$|auto_resume$)[a-z_][a-z0-9_]*|[A-Z]"
+    r"|(?:[A-Z]+_)?(?:PIDS?|LOGS?|LOGFILE|UNIT|SVC|SERVICE|POD|NS|CID|PORT|COUNT|SINCE|TODAY)|FILE|DIR|NAME|CONF"
+)
+
+
+def is_harmless(assignment: Word) -> bool:
+    """Whether a program may be given this NAME=value."""
+    return assignment.exact and _HARMLESS.fullmatch(assignment.text) is not None
+
+
+def is_plain_variable(name: str) -> bool:
+    """Whether the name means nothing to the shell or to other programs."""
+    return _PLAIN.fullmatch(name) is not None

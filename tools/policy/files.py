@@ -1,0 +1,117 @@
+"""Well-known files: those that hold secrets, and those that a host cannot do without."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+# Matched against the end of a path, so they are found in a container's root or a backup as well.
+_SECRET_PATHS = """
+    etc/shadow etc/shadow- etc/gshadow etc/gshadow- etc/master.passwd etc/security/opasswd etc/ipsec.secrets
+    etc/ssh/ssh_host_*_key etc/ssl/private/* etc/pki/tls/private/* etc/letsencrypt/keys/* etc/letsencrypt/accounts/*
+    etc/wireguard/* etc/mysql/debian.cnf etc/NetworkManager/system-connections/* etc/ppp/*-secrets
+    etc/kubernetes/admin.conf etc/kubernetes/super-admin.conf etc/rancher/k3s/k3s.yaml var/backups/*shadow*
+    run/secrets/* run/credentials/* var/lib/kubelet/pki/* proc/kcore
+    .ssh/* .gnupg/* .aws/credentials .aws/sso/* .azure/* .config/gcloud/* .config/gh/hosts.yml .kube/config
+    .docker/config.json .password-store/* .local/share/keyrings/*
+""".split()  # noqa: SIM905
+_SECRET_NAMES = """
+    id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk *.key *key.pem privkey*.pem *.p12 *.pfx *.jks *.ppk
+    *.keytab *.kdbx *.tfstate .env .env.* .netrc .pgpass .my.cnf .mylogin.cnf .git-credentials .npmrc .pypirc
+    .vault-token .htpasswd .s3cfg .*_history
+""".split()  # noqa: SIM905
+_PUBLIC = re.compile(r".*\.pub|\.env\.(?:example|sample|template|dist)|known_hosts|authorized_keys2?")
+_DISK = r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|md\d|dm-|loop\d|mapper/|r?disk|root$|k?mem$|port$)"
+# Memory and environments, and the links through which any other file can be reached under a new name.
+_PROCESS_FILES = ("environ", "mem", "cwd", "fd", "map_files")
+_HOLDS_SECRETS = re.compile(
+    r"/(?:home(?:/[^/]+)?|Users(?:/[^/]+)?|root|dev|proc(?:/(?!sys$|net$)[^/]+(?:/task|/root)?)?|var(?:/lib|/run)?)?"
+    r"|/etc/(?:letsencrypt/(?:live|archive).*|kubernetes/pki.*)|.*/(?:ssl|tls|certs|private|secrets)"
+)
+_USUAL_FOLDERS = ("/", "/etc", "/root", "/home", "/home/user", "/proc", "/proc/1", "/var", "/var/lib", "/run", "/dev")
+
+_VITAL = re.compile(
+    _DISK + r"|/boot/|/proc/sysrq-trigger|/etc/(?:passwd|g?shadow|group|sudoers|fstab|crypttab|ld\.so\.preload)$"
+    r"|/etc/(?:sudoers\.d/|pam\.d/|ssh/sshd_config|ssh/ssh_host_)|(?:/root|/home/[^/]+)/\.ssh/authorized_keys$"
+)
+_SYSTEM_FOLDER = re.compile(r"(?:/[^/]*|/(?:usr|var)/(?:s?bin|lib|lib64)|/home/[^/]+)(?:/\*)?")
+
+
+def normalise(path: str) -> str:
+    return posixpath.normpath(re.sub("/+", "/", path))
+
+
+def _absolute(path: str) -> list[str]:
+    """Where a path may lead. A relative one starts in a home folder, and enough `..` lead from there to the root."""
+    path = re.sub(r"^~[^/]*", ".", path)
+    return [normalise(posixpath.join(home, path)) for home in ("/root", "/home/user")]
+
+
+def is_vital(path: str) -> bool:
+    """Whether a wrong write here can lose a disk, stop the host from booting or lock its users out."""
+    return any(_VITAL.match(each) for each in _absolute(path))
+
+
+def is_system_folder(path: str) -> bool:
+    return path.startswith(("/", "~")) and any(_SYSTEM_FOLDER.fullmatch(each) for each in _absolute(path))
+
+
+def is_secret(path: str, *, glob: bool = False, tree: bool = False) -> bool:
+    """Whether the path is, or as a glob could match, a well-known secret. With `tree`, whether one may lie below it."""
+    if glob:
+        path = "/".join(map(_without_brackets, path.split("/")))
+    # `..` after a link, such as /proc/1/root or /var/run, does not lead where it seems to.
+    after_parent = ["/" + path.rpartition("../")[2]] if "../" in path or path.endswith("/..") else []
+    paths = _absolute(path) + [normalise(each) for each in after_parent]
+    return any(_names_secret(each, glob) or (tree and _holds_secret(each, glob)) for each in paths)
+
+
+def _without_brackets(name: str) -> str:
+    return name[: name.index("[")] + "*" + name[name.rindex("]") + 1 :] if "]" in name.partition("[")[2] else name
+
+
+def _agree(name: str, pattern: str, glob: bool) -> bool:
+    """Letter case is ignored, as it is by the file system on macOS."""
+    name, pattern = name.lower(), pattern.lower()
+    if fnmatchcase(name, pattern):
+        return True
+    shows_hidden = name.startswith(".") or not pattern.startswith(".")
+    return glob and shows_hidden and fnmatchcase(pattern.replace("*", "rsa"), name)
+
+
+def _names_secret(path: str, glob: bool) -> bool:
+    names = path.split("/")[1:]
+    if _PUBLIC.fullmatch(names[-1]) or names[-2:] == [".ssh", "config"]:
+        return False
+    if re.match(_DISK, path) or (glob and len(names) > 1 and _agree(names[0], "dev", glob)):
+        return True
+    if _agree(names[0], "proc", glob) and any(_agree(n, file, glob) for n in names[2:] for file in _PROCESS_FILES):
+        return names[1] not in ("sys", "net", "pressure")
+    # `logs/*` is taken to hold no secret, but `*.k*` and `id_*` look for one.
+    if names[-1].strip("*") and any(_agree(names[-1], pattern, glob) for pattern in _SECRET_NAMES):
+        return True
+    return any(_contains(names, pattern.split("/"), glob) for pattern in _SECRET_PATHS)
+
+
+def _contains(names: list[str], pattern: list[str], glob: bool) -> bool:
+    starts = range(len(names) - len(pattern) + 1)
+    return any(
+        (start == 0 or names[start].strip("*")) and all(map(_agree, names[start:], pattern, [glob] * len(pattern)))
+        for start in starts
+    )
+
+
+def _holds_secret(path: str, glob: bool) -> bool:
+    names = path.split("/")[1:]
+    if _HOLDS_SECRETS.fullmatch(path) or (glob and any(_covers(names, folder) for folder in _USUAL_FOLDERS)):
+        return True
+    folders = (pattern.split("/")[:length] for pattern in _SECRET_PATHS for length in range(1, pattern.count("/") + 1))
+    return any(len(names) >= len(folder) and _ends_with(names, folder, glob) for folder in folders)
+
+
+def _covers(names: list[str], folder: str) -> bool:
+    return len(names) == folder.count("/") and all(map(fnmatchcase, folder.split("/")[1:], names))
+
+
+def _ends_with(names: list[str], folder: list[str], glob: bool) -> bool:
+    is_anchored = len(names) == len(folder) or names[-len(folder)].strip("*")
+    return bool(is_anchored) and _contains(names[-len(folder) :], folder, glob)

@@ -1,0 +1,183 @@
+"""Classes a step, applies the user's rules to it, and decides who must agree before it runs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from tools.base import Plan
+from tools.policy import files, matching
+from tools.policy.analysis import Analysis, Command, Risk, analyse
+from tools.policy.rules import Rule
+from tools.policy.words import Word
+
+_SUDO = Word("sudo")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    risk: Risk
+    reason: str
+    denial: str = ""
+    """The rule that denies the step, in words."""
+    question: str = ""
+    """Why a rule has the user asked."""
+    allowed: bool = False
+    """Allow rules cover all of it, on every host."""
+    allowed_but_for_reads: bool = False
+    """Allow rules cover all of it but some proven reads."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    action: Literal["allow", "ask", "confirm", "deny"]
+    by: Literal["user", "rule", "flag", "default"]
+    why: str = ""
+
+
+class Policy:
+    def __init__(self, rules: Sequence[Rule], matches: Callable[[str, str], bool]) -> None:
+        self._rules = rules
+        self._matches = matches
+
+    def judge(self, plan: Plan[Any]) -> Verdict:
+        """A plan that has commands but no hosts is judged by the rules that apply to every host."""
+        analyses = {name: analyse(line) for name, line in plan.commands.items()}
+        risk, reason = _classify(plan, analyses)
+        commands = _commands(analyses.values(), sudo=plan.sudo)
+        rules = self._rules_on(plan.hosts)
+        allowances = [[rule for rule in each if rule.action == "allow"] for each in self._rules_by_host(plan.hosts)]
+        coverable = (
+            bool(commands or plan.paths)
+            and not any(analysis.beyond_rules for analysis in analyses.values())
+            and all(_allow_paths(each, plan.paths) for each in allowances)
+        )
+        uncovered = [command for command in commands if not all(_allow(each, command) for each in allowances)]
+        opens_secret = any(analysis.opens_secret for analysis in analyses.values())
+        return Verdict(
+            risk,
+            reason,
+            denial=_caught(rules, "deny", commands, plan.paths),
+            question=_caught(rules, "ask", commands, plan.paths) or _uncertain(rules, analyses.values(), commands),
+            allowed=coverable and not uncovered,
+            allowed_but_for_reads=coverable and not opens_secret and all(command.is_read for command in uncovered),
+        )
+
+    def denial(self, hosts: Sequence[str], *, command: str = "", path: str = "", sudo: bool = False) -> str | None:
+        """The deny rule, in words, that binds a command of the user's own or a fixed read."""
+        rules = [rule for rule in self._rules_on(hosts) if rule.action == "deny"]
+        commands = _commands([analyse(command)], sudo=sudo) if command and rules else []
+        return _caught(rules, "deny", commands, (path,) if path else (), has_hosts=bool(hosts)) or None
+
+    def _rules_by_host(self, hosts: Sequence[str]) -> set[tuple[Rule, ...]]:
+        if not hosts:
+            return {tuple(rule for rule in self._rules if rule.hosts == "*")}
+        return {tuple(r for r in self._rules if r.hosts == "*" or self._matches(r.hosts, host)) for host in hosts}
+
+    def _rules_on(self, hosts: Sequence[str]) -> list[Rule]:
+        applying = set().union(*self._rules_by_host(hosts))
+        return [rule for rule in self._rules if rule in applying]
+
+
+def decide(verdict: Verdict, *, allow: str, granted: bool, repeat: bool) -> Ruling:
+    """`allow` is the value of --allow. `granted`: the user has allowed reads on all of the step's hosts."""
+    if verdict.denial:
+        return Ruling("deny", "rule", verdict.denial)
+    if verdict.question:
+        return _asking(verdict, allow, "rule", verdict.question)
+    if repeat and verdict.risk != "read":
+        return _asking(verdict, allow, "default", "this repeats a change whose outcome is unknown")
+    if verdict.risk == "destructive" and allow != "all":
+        return Ruling("confirm", "default", verdict.reason)
+    if verdict.allowed:
+        return Ruling("allow", "rule", "allow rules cover all of it")
+    if granted and verdict.risk == "read":
+        return Ruling("allow", "user", "reads are allowed on these hosts")
+    if allow in ("changes", "all") or (allow == "reads" and verdict.risk == "read"):
+        return Ruling("allow", "flag", f"--allow {allow}")
+    if verdict.allowed_but_for_reads and (granted or allow == "reads"):
+        return Ruling("allow", "rule", "allow rules cover its changes, and reads are allowed")
+    return Ruling("ask", "default")
+
+
+def fingerprint(command: str) -> str:
+    """Equal for commands that differ only in spacing, quoting or a sudo prefix."""
+    analysis = analyse(command)
+    parts = [" ".join(map(str, each.words)) for each in analysis.commands if not each.is_transparent]
+    # What the list of commands leaves out must still tell two lines apart.
+    if analysis.beyond_rules or any(word.unknown for each in analysis.commands for word in each.words):
+        parts.append("".join(word for word in command.split() if word != "sudo").replace("'", "").replace('"', ""))
+    return "\n".join(parts)
+
+
+def _asking(verdict: Verdict, allow: str, by: Literal["rule", "default"], why: str) -> Ruling:
+    """A reason to ask never makes a destructive step easier to approve."""
+    return Ruling("confirm" if verdict.risk == "destructive" and allow != "all" else "ask", by, why)
+
+
+def _classify(plan: Plan[Any], analyses: dict[str, Analysis]) -> tuple[Risk, str]:
+    found: list[tuple[Risk, str]] = []
+    if plan.writes:
+        found += [("destructive", f"a wrong {p} can make the host unusable") for p in plan.paths if files.is_vital(p)]
+    for name, analysis in analyses.items():
+        if analysis.risk != "read":
+            found.append((analysis.risk, analysis.reason if name == "command" else f"{name}: {analysis.reason}"))
+    if plan.writes:
+        found.insert(0 if plan.paths else len(found), ("change", f"it changes {(*plan.paths, 'the hosts')[0]}"))
+    found += [("change", f"{path} is a well-known secret file") for path in plan.paths if files.is_secret(path)]
+    if not plan.hosts and not plan.commands:
+        found.append(("change", "it sends text to another service"))
+    programs = dict.fromkeys(command.words[0].text for each in analyses.values() for command in each.commands)
+    found.append(("read", f"it only reads: {', '.join([*plan.paths[:1], *programs][:8]) or 'nothing is run'}"))
+    return max(found, key=lambda each: get_args(Risk).index(each[0]))
+
+
+def _commands(analyses: Iterable[Analysis], *, sudo: bool) -> list[Command]:
+    """With `sudo`, as if each had been written after it."""
+    commands = [command for analysis in analyses for command in analysis.commands]
+    if not sudo:
+        return commands
+    elevated = []
+    for command in commands:
+        wrapper = Command((_SUDO, *command.words), is_read=True, is_transparent=True, wrappers=())
+        elevated += [
+            wrapper,
+            Command(command.words, command.is_read, command.is_transparent, (wrapper, *command.wrappers)),
+        ]
+    return elevated
+
+
+def _caught(
+    rules: list[Rule], action: str, commands: list[Command], paths: Sequence[str], has_hosts: bool = False
+) -> str:
+    for rule in (rule for rule in rules if rule.action == action):
+        if rule.command:
+            subjects = [" ".join(map(str, each.words)) for each in commands if matching.catches(rule.command, each)]
+        elif rule.path:
+            subjects = [path for path in paths if matching.covers_path(rule.path, path)]
+        else:
+            subjects = ["this step"] if commands or paths or has_hosts else []
+        if subjects:
+            return f'the rule "{rule}" matches {subjects[0][:120]}'
+    return ""
+
+
+def _uncertain(rules: list[Rule], analyses: Iterable[Analysis], commands: list[Command]) -> str:
+    """Why a deny or ask rule cannot be checked."""
+    unresolved = next((analysis.unresolved for analysis in analyses if analysis.unresolved), "")
+    for rule in rules:
+        if unresolved and (rule.action == "deny" or (rule.action == "ask" and not rule.command and not rule.path)):
+            return f'the rule "{rule}" cannot be checked: {unresolved}'
+        if rule.action != "allow" and rule.command and any(matching.could_catch(rule.command, c) for c in commands):
+            return f'the rule "{rule}" cannot be checked: some arguments are known only as the command runs'
+    return ""
+
+
+def _allow(rules: list[Rule], command: Command) -> bool:
+    if command.is_transparent and command.is_read:
+        return True
+    return any(matching.allows(rule.command or "*", command) for rule in rules if not rule.path)
+
+
+def _allow_paths(rules: list[Rule], paths: Sequence[str]) -> bool:
+    patterns = [rule.path or "*" for rule in rules if not rule.command]
+    return all(any(matching.covers_path(pattern, path) for pattern in patterns) for path in paths)

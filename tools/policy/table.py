@@ -1,0 +1,73 @@
+"""The programs that getssh knows, read from `tables/`. docs/security.md says how to add one."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Literal
+
+TABLES = Path(__file__).with_name("tables")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The harmless uses of one program or subcommand. A table's name lists those that it describes, with commas."""
+
+    flags: str = ""
+    """Allowed options, spelled in full. `-abc` is three of them; `+name` is `-name`; `*` is all but those in `refuse`.
+
+    A last character says that there is a value: `=` any, `<` a file that is read, `@` a host, `?` only when attached.
+    A subcommand has its parent's options too.
+    """
+    refuse: str = ""
+    needs: str = ""
+    """One of these options must come before any operand."""
+    operands: Literal["names", "none", "files", "hosts", "command", "script"] = "names"
+    verbs: str = ""
+    """The first operands must be one of these, which are separated by commas. `-` stands for no operand."""
+    match: str = ""
+    """A regular expression for all the operands, joined by spaces."""
+    most: int | None = None
+    """Any further operand would be written to."""
+    globs: bool = False
+    """No option writes or runs anything, so it does not matter if a glob matches a file that is named like one."""
+    language: str = ""
+    """The function in `languages/` that looks further, as `module.function`."""
+    skip: int = 0
+    """Operands before the `command` or `script`."""
+    effect: str = ""
+    """Why the program is a change even though what it runs is not."""
+    transparent: bool = False
+    """All it does is run its command here, so a rule that allows the command need not name it."""
+
+    @cached_property
+    def options(self) -> dict[str, str]:
+        """Each option, with the mark of its value or an empty string."""
+        options = {}
+        for flag in self.flags.split():
+            name, mark = (flag[:-1], flag[-1]) if flag[-1] in "=<@?" else (flag, "")
+            if name.startswith("--") or name == "*":
+                options[name] = mark
+            elif name.startswith("+"):
+                options["-" + name[1:]] = mark
+            else:
+                options |= {"-" + letter: mark for letter in name[1:]}
+        return options
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    """By program, or by program and subcommands, separated by spaces."""
+    found: dict[str, Entry] = {}
+    for path in sorted((TABLES / "programs").glob("*.toml")):
+        for names, fields in tomllib.loads(path.read_text("utf-8")).items():
+            programs, _, subcommands = (part.split(",") for part in names.partition(":"))
+            for name in (f"{program.strip()} {sub.strip()}".strip() for program in programs for sub in subcommands):
+                parent = found.get(name.rpartition(" ")[0], Entry())
+                found[name] = Entry(**fields | {"flags": f"{parent.flags} {fields.get('flags', '')}"})
+    return found
+
+
+@cache
+def parents() -> frozenset[str]:
+    return frozenset(name.rpartition(" ")[0] for name in entries())

@@ -1,0 +1,172 @@
+"""Reads one command's arguments by its entry in the table, and says what the command would do."""
+
+import re
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+
+from tools.policy.table import Entry, entries, parents
+from tools.policy.words import UNKNOWN, Word
+
+LOOPBACK = r"(?:localhost|127(?:\.(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)){3}|0\.0\.0\.0|::1|\[::1\])"
+
+
+@dataclass
+class Usage:
+    name: str
+    entry: Entry
+    options: list[tuple[str, Word | None]] = field(default_factory=list)
+    leading: set[str] = field(default_factory=set)
+    """The options before the first operand: the only ones that BSD and busybox programs take as such."""
+    operands: list[Word] = field(default_factory=list)
+
+    doubt: str = ""
+    """Why this is not proven to be a read."""
+    unresolved: str = ""
+    """Why there is no telling what it runs."""
+    opens: list[Word] = field(default_factory=list)
+    enters: list[Word] = field(default_factory=list)
+    sets: list[str] = field(default_factory=list)
+    """Shell variables."""
+    exports: list[Word] = field(default_factory=list)
+    """As NAME=value."""
+    commands: list[list[Word]] = field(default_factory=list)
+    scripts: list[Word] = field(default_factory=list)
+
+    def refuse(self, reason: str) -> None:
+        self.doubt = self.doubt or reason
+
+    def refuse_argument(self, argument: object) -> None:
+        self.refuse(f"`{self.name} {str(argument)[:60]}` is not known to be a read")
+
+    def has(self, names: str) -> bool:
+        return any(name in names.split() for name, _ in self.options)
+
+    def values(self, names: str) -> list[Word]:
+        return [value for name, value in self.options if value and name in names.split()]
+
+    def require(self, pattern: str, words: list[Word]) -> None:
+        for word in words:
+            if not word.exact or not re.fullmatch(pattern, word.text, re.DOTALL):
+                self.refuse_argument(word)
+
+    def contacts(self, host: Word, pattern: str = LOOPBACK) -> None:
+        if not host.exact or not re.fullmatch(pattern, host.text):
+            self.refuse(f"`{self.name}` would contact {str(host)[:60]}")
+
+
+def examine(program: str, arguments: list[Word]) -> Usage:
+    entry = entries().get(program)
+    if entry is None:
+        return Usage(program, Entry(), doubt=f"`{program[:60]}` is not known to be a read")
+    usage = Usage(program, entry)
+    _parse(usage, arguments[::-1])
+    _check_operands(usage)
+    if usage.entry.language:
+        module, function = usage.entry.language.split(".")
+        getattr(import_module(f"tools.policy.languages.{module}"), function)(usage)
+    if usage.entry.effect:
+        usage.refuse(f"`{usage.name}` {usage.entry.effect}")
+    return usage
+
+
+def _parse(usage: Usage, pending: list[Word]) -> None:
+    """`pending` has the next argument last. An entry that lists no options at all gets its arguments as they are."""
+    takes_options = bool(usage.entry.options) or not usage.entry.language
+    while pending:
+        word = pending.pop()
+        entry = usage.entry
+        if takes_options and word.text == "--":
+            takes_options = False
+        elif takes_options and word.text.startswith("-") and word.text != "-":
+            _option(usage, word, pending)
+        elif not usage.operands and word.exact and f"{usage.name} {word.text}" in entries():
+            usage.name += f" {word.text}"
+            usage.entry = entries()[usage.name]
+        else:
+            if takes_options:
+                _check_certain(usage, word)
+            usage.operands.append(word)
+            runs = entry.operands in ("command", "script") and len(usage.operands) > entry.skip
+            takes_options &= not runs and entry.most is None
+
+
+def _check_certain(usage: Usage, word: Word) -> None:
+    entry = usage.entry
+    is_harmless = ("*" in entry.options and not entry.refuse) or (entry.globs and not (word.unknown or word.splits))
+    if word.may_become_option and not is_harmless:
+        usage.refuse(f"`{str(word)[:60]}` could become any option of `{usage.name}`")
+
+
+def _option(usage: Usage, word: Word, pending: list[Word]) -> None:
+    known = usage.entry.options
+    name, equals, attached = word.text.partition("=")
+    if name.startswith("--") or (len(name) > 2 and name in known):
+        _accept(usage, name, replace(word, text=attached) if equals else None, pending)
+    else:
+        for index, letter in enumerate(word.text[1:], 2):
+            name, attached = "-" + letter, word.text[index:]
+            takes_rest = bool(known.get(name) and attached)
+            _accept(usage, name, replace(word, text=attached) if takes_rest else None, pending)
+            if takes_rest:
+                break
+    if word.splits or not known.get(name):
+        _check_certain(usage, word)
+
+
+def _accept(usage: Usage, name: str, value: Word | None, pending: list[Word]) -> None:
+    entry = usage.entry
+    mark = entry.options.get(name)
+    # GNU programs take any unambiguous beginning of a long option.
+    if mark is None and ("*" not in entry.options or any(each.startswith(name) for each in entry.refuse.split())):
+        usage.refuse_argument(name.replace(UNKNOWN, "$..."))
+        if entry.operands in ("command", "script"):
+            usage.unresolved = f"`{usage.name} {name[:40]}` hides which command it runs"
+    if value is None and mark in ("=", "<", "@") and pending:
+        value = pending.pop()
+        # Some version of the program may take no value here, and this would then be an option.
+        if value.splits or re.match(r"--?[A-Za-z]", value.text) and name not in ("-e", "--regexp"):
+            usage.refuse_argument(f"{name} {value}")
+        if value.glob:
+            _check_certain(usage, value)
+            usage.operands.append(value)
+    usage.options.append((name, value))
+    if not usage.operands:
+        usage.leading.add(name)
+    if value and mark == "<":
+        usage.opens.append(value)
+    if value and mark == "@":
+        usage.contacts(value)
+
+
+def _check_operands(usage: Usage) -> None:
+    entry, operands = usage.entry, usage.operands
+    # What is uncertain counts as two operands that fit nothing in particular.
+    texts = (re.sub(r"\s", "_", word.text) or "_" if word.exact else f"{UNKNOWN} {UNKNOWN}" for word in operands)
+    line = " ".join(texts)
+    verbs = [verb.strip() + " " for verb in entry.verbs.split(",")] if entry.verbs else None
+    most = 0 if entry.operands == "none" else entry.most
+    fits = (
+        (
+            f"{line or '-'} ".startswith(tuple(verbs))
+            if verbs
+            else entry.match or not line or usage.name not in parents()
+        )
+        and (not entry.match or re.fullmatch(entry.match, line, re.VERBOSE))
+        and (most is None or len(line.split()) <= most)
+    )
+    if not fits:
+        usage.refuse_argument(" ".join(map(str, operands[:3])))
+    if entry.needs and usage.leading.isdisjoint(entry.needs.split()):
+        usage.refuse(f"`{usage.name}` is a read only with {' or '.join(entry.needs.split()[:3])}")
+    rest = operands[entry.skip :]
+    if entry.operands == "files":
+        usage.opens += operands
+    elif entry.operands == "hosts":
+        for host in operands:
+            usage.contacts(host)
+    elif entry.operands == "command" and rest:
+        usage.commands.append(rest)
+    elif entry.operands == "script" and rest:
+        usage.scripts.append(Word(" ".join(word.text for word in rest), glob=any(word.glob for word in rest)))
+    if any(word.splits or word.glob for word in operands[: entry.skip]):
+        usage.refuse_argument(operands[0])
