@@ -1,0 +1,44 @@
+"""`getssh models`: ask one provider what it serves."""
+
+import asyncio
+import json
+from contextlib import aclosing
+from dataclasses import asdict
+
+from getssh.config import load_config
+from getssh.errors import Exit
+from getssh.model_choice import OFFLINE, open_provider, provider_names
+from getssh.options import Options
+from getssh.terminal_text import one_line
+from providers.base import ModelInfo, Provider
+
+
+def main(options: Options) -> int:
+    config = load_config()
+    provider = open_provider(config, options.provider, None, None, on_key=lambda key: None)
+    models = asyncio.run(_fetch(provider))
+    if options.json:
+        for model in models:
+            print(json.dumps({"provider": provider.origin.provider, **asdict(model)}))
+    elif provider.origin.protocol == OFFLINE:
+        others = ", ".join(name for name in provider_names(config) if name != OFFLINE)
+        print(f"The offline provider has no model. Choose one of these with --provider: {others}.")
+    else:
+        print(_table(models) if models else f"{provider.origin.provider} lists no models. A typed ID may still work.")
+    return Exit.DONE
+
+
+async def _fetch(provider: Provider) -> list[ModelInfo]:
+    async with aclosing(provider):
+        return await provider.list_models()
+
+
+def _table(models: list[ModelInfo]) -> str:
+    rows = [("MODEL", "WINDOW", "IMAGES", "EFFORTS")]
+    for model in models:
+        window = f"{model.window:,}" if model.window else "?"
+        images = {True: "yes", False: "no", None: "?"}[model.vision]
+        rows.append((one_line(model.id), window, images, one_line(" ".join(model.efforts))))
+    width = max(len(row[0]) for row in rows)
+    lines = (f"{name:{width}}  {window:>10}  {images:6}  {efforts}" for name, window, images, efforts in rows)
+    return "\n".join(line.rstrip() for line in lines)
