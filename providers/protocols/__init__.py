@@ -1,0 +1,1 @@
+"""One pure encoder and decoder for each wire protocol."""

@@ -1,0 +1,214 @@
+"""Settle a config entry, a model and an effort into a `Target`. Contacts nobody."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from providers.base import ModelInfo, ProviderError
+from providers.catalogue import Preset, preset_for_host, presets
+from providers.pricing import Price
+from providers.protocols.registry import PROTOCOLS
+from providers.settings import ModelSettings, ProviderSettings
+from providers.target import Target
+from providers.traits import Json, Traits, merged
+
+BORROWED_TRAITS = (
+    "efforts",
+    "thinking_off",
+    "reasoning_replay",
+    "omits_empty_content",
+    "calls_last",
+    "max_tokens_field",
+    "needs_done",
+    "error_codes",
+)
+"""What a gateway takes over from a vendor through `reasoning_protocol`."""
+KIMI_BUILTIN_SEARCH = {"tools": [{"type": "builtin_function", "function": {"name": "$web_search"}}]}
+
+
+def resolve(settings: ProviderSettings, model: str | None = None, effort: str | None = None) -> Target:
+    preset = _preset(settings)
+    model_id = _model_id(settings, preset, model)
+    kind, base_url = _address(settings, preset, model_id)
+    own = _own_settings(settings, model_id)
+    traits = _traits(own, preset, kind, model_id)
+    chosen = _effort(effort, own, traits, model_id or settings.name)
+    official = _official(preset, base_url)
+    listed_price = preset.entry(model_id).get("price") if preset else None
+    search, search_route = _search(settings, traits)
+    cap = _field(traits.max_tokens_field, traits.max_tokens) if traits.max_tokens else {}
+    return Target(
+        settings=settings,
+        preset=preset,
+        kind=kind,
+        base_url=base_url,
+        root_url=base_url.removesuffix(_route_path(preset, kind)),
+        official_preset=official.name if official else None,
+        key_variables=official.key_variables if official else (),
+        needs_key=bool(official and base_url.startswith("https:")),
+        model=_info(model_id, traits),
+        effort=chosen,
+        traits=traits,
+        price=own.price or (Price.model_validate(listed_price) if listed_price else None),
+        controls=merged(merged(traits.body, cap), _thinking(traits, chosen)),
+        search=search,
+        search_route=search_route,
+    )
+
+
+def describe(target: Target, model_id: str) -> ModelInfo:
+    """What the presets and the config say of another model at the same endpoint."""
+    return _info(model_id, _traits(_own_settings(target.settings, model_id), target.preset, target.kind, model_id))
+
+
+def _info(model_id: str, traits: Traits) -> ModelInfo:
+    return ModelInfo(model_id, traits.window, traits.efforts, traits.vision)
+
+
+def _unsupported(problem: str, choices: Iterable[str]) -> ProviderError:
+    return ProviderError("unsupported", f"{problem}. Choose from: {', '.join(choices)}.")
+
+
+def _preset(settings: ProviderSettings) -> Preset | None:
+    if preset := presets().get(settings.preset or settings.name.lower()):
+        return preset
+    if settings.preset:
+        raise _unsupported(f"Provider {settings.name!r} names an unknown preset, {settings.preset!r}", presets())
+    if settings.base_url is None:
+        raise _unsupported(f"Provider {settings.name!r} needs a base_url or a preset", presets())
+    return preset_for_host(urlsplit(settings.base_url).hostname or "")
+
+
+def _model_id(settings: ProviderSettings, preset: Preset | None, model: str | None) -> str:
+    return (model or settings.model or (preset.default_model if preset else "")).strip()
+
+
+def _route_path(preset: Preset | None, kind: str) -> str:
+    return str(preset.routes.get(kind, {}).get("path", "")) if preset else ""
+
+
+def _address(settings: ProviderSettings, preset: Preset | None, model_id: str) -> tuple[str, str]:
+    """The protocol and its base URL."""
+    if preset is None:
+        return settings.kind or "openai", settings.base_url or ""
+    kind = settings.kind or preset.entry(model_id).get("kind", preset.kind)
+    usual_path = _route_path(preset, preset.kind)
+    if settings.base_url is None:
+        region = settings.region or next(iter(preset.regions))
+        if region not in preset.regions:
+            raise _unsupported(f"{preset.label} has no region {region!r}", preset.regions)
+        if kind != preset.kind and kind not in preset.routes:
+            raise _unsupported(f"{preset.label} has no {kind!r} endpoint", dict.fromkeys([preset.kind, *preset.routes]))
+        return kind, preset.regions[region].removesuffix(usual_path) + _route_path(preset, kind)
+
+    url = urlsplit(settings.base_url)
+    if not settings.kind and kind != preset.kind and url.path.endswith(usual_path):
+        return kind, settings.base_url.removesuffix(usual_path) + _route_path(preset, kind)
+    if preset.owns(url.hostname or ""):
+        if not url.path:
+            return kind, settings.base_url + _route_path(preset, kind)
+        if not settings.kind:
+            kind = next((name for name in (kind, *preset.routes) if _route_path(preset, name) == url.path), kind)
+    return kind, settings.base_url
+
+
+def _official(preset: Preset | None, base_url: str) -> Preset | None:
+    url = urlsplit(base_url)
+    if url.scheme == "https":
+        return preset_for_host(url.hostname or "")
+    # A local server's key may go to its own default address, though that has no TLS.
+    return preset if preset and base_url in preset.regions.values() else None
+
+
+def _own_settings(settings: ProviderSettings, model_id: str) -> ModelSettings:
+    overrides = {name.lower(): table for name, table in settings.model_overrides.items()}
+    override = overrides.get(model_id.lower(), ModelSettings())
+    return settings.model_copy(update={key: value for key, value in override if value is not None})
+
+
+def _layered(traits: Traits, layer: Json, kind: str, model_id: str) -> Traits:
+    if "reasoning_protocol" in layer:
+        traits = _borrow(traits, layer["reasoning_protocol"], kind, model_id)
+    fields = {key: value for key, value in layer.items() if key not in ("reasoning_protocol", "path", "price", "kind")}
+    return replace(traits, **{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+
+
+def _vendor_traits(preset: Preset | None, kind: str, model_id: str) -> Traits:
+    traits = PROTOCOLS[kind].traits
+    for layer in (preset.traits, preset.routes.get(kind, {}), preset.entry(model_id)) if preset else ():
+        traits = _layered(traits, layer, kind, model_id)
+    return replace(traits, efforts=tuple(level for level in traits.efforts if level not in traits.refused_efforts))
+
+
+def _borrow(traits: Traits, protocol: str, kind: str, model_id: str) -> Traits:
+    if protocol == "kimi-k3":
+        vendor = _vendor_traits(presets()["kimi"], kind, protocol)
+        traits = replace(traits, max_tokens=vendor.max_tokens)
+    else:
+        vendor = _vendor_traits(presets().get(protocol), kind, model_id.rpartition("/")[2])
+    return replace(
+        traits,
+        **{name: getattr(vendor, name) for name in BORROWED_TRAITS},
+        thinking_on={"thinking": {"type": "enabled"}} if "thinking" in vendor.thinking_on else {},
+        thinks_on_auto=False,
+        default_effort="auto",
+    )
+
+
+def _traits(own: ModelSettings, preset: Preset | None, kind: str, model_id: str) -> Traits:
+    traits = _vendor_traits(preset, kind, model_id)
+    if own.reasoning_protocol:
+        traits = _borrow(traits, own.reasoning_protocol, kind, model_id)
+    if own.thinking in ("enabled", "disabled"):
+        has_own_rules = own.reasoning_protocol not in (None, "standard") or (preset and preset.families)
+        if not has_own_rules and "off" not in traits.efforts:
+            traits = replace(traits, efforts=(), thinking_on={"thinking": {"type": own.thinking}})
+        elif own.thinking == "disabled":
+            traits = replace(traits, default_effort="off")
+        traits = replace(traits, thinks_on_auto=True)
+    if own.supported_efforts is not None and own.reasoning_protocol != "kimi-k3":
+        traits = replace(traits, efforts=tuple(level for level in own.supported_efforts if level != "auto"))
+        if traits.default_effort not in (*traits.efforts, "off"):
+            traits = replace(traits, default_effort="auto")
+    return replace(
+        traits,
+        window=own.context_window or traits.window,
+        max_tokens=own.max_tokens or traits.max_tokens,
+        vision=traits.vision if own.vision is None else own.vision,
+    )
+
+
+def _effort(effort: str | None, own: ModelSettings, traits: Traits, subject: str) -> str:
+    chosen = (effort or own.effort or traits.default_effort).strip().lower()
+    choices = ("auto", *traits.efforts)
+    if chosen not in choices:
+        problem = "cannot switch thinking off" if chosen == "off" else f"has no effort {chosen!r}"
+        raise _unsupported(f"{subject} {problem}", choices)
+    return chosen
+
+
+def _thinking(traits: Traits, effort: str) -> Json:
+    if effort == "auto":
+        return traits.thinking_on if traits.thinks_on_auto else {}
+    # With no table for either switch, `on` and `off` are levels that the user declared, and go out as they are.
+    if effort in ("on", "off") and (traits.thinking_on or traits.thinking_off):
+        return traits.thinking_on if effort == "on" else traits.thinking_off
+    return merged(traits.thinking_on, _field(traits.effort_field, effort))
+
+
+def _field(path: str, value: str | int) -> Json:
+    outer, _, inner = path.partition(".")
+    return {outer: {inner: value} if inner else value}
+
+
+def _search(settings: ProviderSettings, traits: Traits) -> tuple[Json, bool]:
+    if not settings.web_search:
+        return {}, False
+    if settings.web_search == "builtin":
+        return KIMI_BUILTIN_SEARCH, False
+    if traits.search_route:
+        return {}, True
+    if not traits.search:
+        problem = f"Provider {settings.name!r} has no web search that getssh knows of. Remove web_search from it."
+        raise ProviderError("unsupported", problem)
+    return traits.search, False
