@@ -95,10 +95,10 @@ class Approver:
 
     def _question(self, step: Proposal, ruling: Ruling) -> Question:
         confirmation = ""
-        if step.risk == "destructive" and (ruling.action == "confirm" or self._allow != "all"):
+        if ruling.action == "confirm":
             confirmation = step.hosts[0] if len(step.hosts) == 1 else f"{len(step.hosts)} hosts"
-        can_grant_reads = step.risk == "read" and bool(step.hosts) and not ruling.why
-        return Question(step, confirmation, ruling.why, can_grant_reads)
+        warning = "" if ruling.why == step.reason else ruling.why
+        return Question(step, confirmation, warning, step.risk == "read" and bool(step.hosts) and not warning)
 
     def _edited(self, candidate: Candidate, step: Proposal, changes: dict[str, str | float]) -> Candidate:
         try:

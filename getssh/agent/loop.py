@@ -60,11 +60,10 @@ class Loop:
         )
         if not self._model.is_offline:
             return request
-        groups: dict[str, tuple[str, ...]] = {}
-        for host in scope.hosts:
-            for group in scope.inventory.groups_of(host):
-                groups[group] = (*groups.get(group, ()), host)
-        return replace(request, hosts=tuple(scope.hosts), targeted=scope.chosen is not None, groups=groups)
+        hosts = scope.hosts
+        in_scope = set(hosts).__contains__
+        groups = {name: tuple(filter(in_scope, members)) for name, members in scope.inventory.groups().items()}
+        return replace(request, hosts=hosts, targeted=scope.chosen is not None, groups=groups)
 
 
 def require_complete(reply: Reply) -> Reply:
