@@ -18,6 +18,7 @@ class Line(NamedTuple):
     keyword: str
     """In lower case."""
     value: str
+    file: Path
     depth: int
     """How many Includes deep. A Host line holds only until its own file ends."""
 
@@ -46,7 +47,7 @@ def read_lines(path: Path, folder: str = "~/.ssh", depth: int = 0) -> Iterator[L
             f"{path} starts with a byte order mark, which ssh rejects. Save it as UTF-8 without a BOM."
         )
     for found in filter(None, map(_KEYWORD.match, text.split("\n"))):
-        line = Line(found[1].lower(), found[2].strip(), depth)
+        line = Line(found[1].lower(), found[2].strip(), path, depth)
         if line.keyword != "include":
             yield line
             continue

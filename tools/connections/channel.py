@@ -1,16 +1,21 @@
-"""A command on an asyncssh connection."""
+"""Commands on an asyncssh connection."""
 
 import asyncio
+import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import asyncssh
 
 from tools.connections.base import Sink
+from tools.connections.hop import Hop
+from tools.connections.link import Spent
 
 _DRAIN_PAUSE = 0.1
 _DRAIN_ROUNDS = 8
+_REFUSAL_PAUSES = (0.01, 0.03, 0.1, *[0.25] * 12)
 
 
 class Channel(asyncssh.SSHClientSession[bytes]):
@@ -25,12 +30,17 @@ class Channel(asyncssh.SSHClientSession[bytes]):
         self._output_ended = False
         self._draining: asyncio.Task[None] | None = None
         self._ended = asyncio.Event()
-        self.on_close: Callable[[], None] = lambda: None
+        self._on_close: Callable[[], None] = lambda: None
 
     @property
     def opened(self) -> bool:
         """From here on, the host may have been sent the command."""
         return self._channel is not None
+
+    def when_closed(self, action: Callable[[], None]) -> None:
+        self._on_close = action
+        if self._ended.is_set():
+            action()
 
     def write(self, data: bytes) -> None:
         if self._channel:
@@ -54,12 +64,14 @@ class Channel(asyncssh.SSHClientSession[bytes]):
             self._draining.cancel()
         if self._channel:
             self._channel.close()
-        self.on_close()
+        self._on_close()
 
     def connection_made(self, chan: asyncssh.SSHClientChannel[bytes]) -> None:
         self._channel = chan
 
     def connection_lost(self, exc: Exception | None) -> None:
+        if exc and not self._ended.is_set():
+            self._status = None  # a status must not vouch for output that was cut short
         self.close()
 
     def data_received(self, data: bytes, datatype: int | None) -> None:
@@ -79,7 +91,7 @@ class Channel(asyncssh.SSHClientSession[bytes]):
         else:
             self._draining = asyncio.create_task(self._drain())
 
-    def exit_signal_received(self, name: str, core_dumped: bool, msg: str, lang: str) -> None:  # type: ignore[override]
+    def exit_signal_received(self, name: str, core_dumped: bool, msg: str, lang: str) -> None:
         self.exit_status_received(128 + getattr(signal, f"SIG{name}", 127))
 
     async def _drain(self) -> None:
@@ -92,8 +104,66 @@ class Channel(asyncssh.SSHClientSession[bytes]):
         for _ in range(_DRAIN_ROUNDS):
             before = self._packets
             await asyncio.sleep(_DRAIN_PAUSE)
-            with suppress(asyncssh.Error):
-                await connection._make_global_request(b"keepalive@openssh.com")  # no public call waits for a reply
+            await connection._make_global_request(b"keepalive@openssh.com")  # no public call waits for a reply
             if self._packets == before:
                 break
         self.close()
+
+
+class AsyncsshLink:
+    """A `Link`."""
+
+    def __init__(self, connection: asyncssh.SSHClientConnection, hop: Hop, env: dict[str, str]) -> None:
+        self.connection = connection
+        self._hop = hop
+        self._env = [(os.fsencode(name), os.fsencode(value)) for name, value in hop.environment(env).items()]
+        self._lost = False
+
+    @property
+    def alive(self) -> bool:
+        return not (self._lost or self.connection.is_closed())
+
+    async def start(
+        self, command_line: str, on_stdout: Sink, on_stderr: Sink, *, last: bool, timeout: float | None
+    ) -> Channel:
+        # Past MaxSessions sshd refuses a channel, and it frees the slot of one that has ended a moment late.
+        for pause in _REFUSAL_PAUSES:
+            channel = Channel(on_stdout, on_stderr)
+            try:
+                await self._open(channel, command_line, replace(self._hop, patience=timeout).connect_timeout)
+            except asyncssh.ChannelOpenError as error:
+                refusal = f"the server refuses to start a command: {error.reason[:300]}"
+                await asyncio.sleep(pause)
+                continue
+            if last:
+                channel.when_closed(self.connection.close)
+            return channel
+        raise Spent(refusal)
+
+    async def _open(self, channel: Channel, command_line: str, timeout: float) -> None:
+        deadline = asyncio.timeout(timeout)
+
+        def opened() -> Channel:
+            deadline.reschedule(None)  # the command is sent next; from then on only keep-alives may end the wait
+            return channel
+
+        try:
+            async with deadline:
+                await self.connection.create_session(
+                    opened, command_line, env=self._env, encoding=None, request_pty=False
+                )
+        except asyncio.CancelledError:
+            channel.close()
+            raise
+        except (OSError, asyncssh.Error) as error:
+            if isinstance(error, asyncssh.ChannelOpenError) and self.alive:
+                raise
+            self._lost = True
+            self.connection.abort()
+            if not channel.opened:
+                raise Spent("the connection was lost") from None
+            channel.close()  # the command may have been sent, so this is a lost link and no reason to try again
+
+    async def aclose(self) -> None:
+        self.connection.close()
+        await self.connection.wait_closed()

@@ -2,11 +2,12 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 from tools.connections.base import Sink, Unreachable
 
@@ -63,7 +64,9 @@ class Child:
         self._ended.set()
 
     def terminate(self) -> None:
-        self._child.terminate()
+        if self._child.returncode is None:
+            with suppress(OSError):
+                os.killpg(self._child.pid, signal.SIGTERM)
 
     def _send(self) -> None:
         try:
@@ -108,3 +111,27 @@ class Child:
         self._loop.remove_reader(output)
         del self._sinks[output]
         output.close()
+
+
+class Captured(NamedTuple):
+    status: int | None
+    stdout: str
+    stderr: str
+
+
+async def capture(argv: Sequence[str], env: Mapping[str, str]) -> Captured:
+    """Run a helper program to its end. Cancelling ends it."""
+    stdout, stderr = bytearray(), bytearray()
+    child = Child(argv, env, stdout.extend, stderr.extend)
+    child.write_eof()
+    try:
+        return Captured(await child.wait(), os.fsdecode(bytes(stdout)), stderr.decode(errors="replace"))
+    finally:
+        child.terminate()
+        child.close()
+
+
+def last_words(stderr: str) -> str:
+    """What a helper program said as it failed, on one line."""
+    lines = [line.strip("@ \r") for line in stderr.splitlines() if not line.startswith(("debug1:", "OpenSSH_"))]
+    return " ".join(filter(None, lines))[-700:]

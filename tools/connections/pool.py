@@ -1,54 +1,191 @@
-"""Starts a command line on any host, over a connection that is kept for the next one."""
+"""Starts a command line on any host, over a login that is kept for the next one."""
 
 import asyncio
+import importlib
 import os
-from collections.abc import Collection
-from typing import Any
+import resource
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from tools.connections.base import Process, Prompter, Sink, Unreachable
 from tools.connections.child import Child
-from tools.host_names import LOCAL
-from tools.inventory import Inventory
+from tools.connections.hop import Destination, Hop, HopError
+from tools.connections.link import Link, Spent
+from tools.connections.openssh import OpensshLink
+from tools.connections.resolver import Resolver
+from tools.connections.shared import Shared
+from tools.host_names import LOCAL, MAX_HOSTS
+from tools.inventory import Inventory, InventoryError
+
+if TYPE_CHECKING:
+    from tools.connections.dialer import Dialer
+
+_JUMP_FAILURE_HOLDS = 2
+"""Seconds for which the other hosts behind a jump host share its failure, instead of each trying or asking again."""
 
 
 class Connections:
     def __init__(self, inventory: Inventory, prompter: Prompter, hidden_env: Collection[str] = ()) -> None:
+        """`hidden_env` names the variables that no child process and no host is given."""
         self.inventory = inventory
         self._prompter = prompter
         self._hidden_env = hidden_env
-        self._links: dict[str, Any] = {}
-        self._locks: dict[str, asyncio.Lock] = {}
+        self._resolver = Resolver(inventory.ssh_config, self._environment)
+        self._dialer: Dialer | None = None
+        self._links: dict[Destination, Link] = {}
+        self._single_use: list[Link] = []
+        self._logins: Shared[Link] = Shared()
+        self._failed_jumps: dict[Destination, tuple[float, str]] = {}
+        self._expected: tuple[str, ...] = ()
+        self._at_work = 0
+
+    def expect(self, hosts: Iterable[str]) -> None:
+        """Name the hosts of the step that starts now, so that their unknown keys are one question. Contacts nobody.
+
+        What the user declined during the previous step may be asked again.
+        """
+        self._expected = tuple(host for host in hosts if host != LOCAL)
+        self._failed_jumps.clear()
+        if self._dialer:
+            self._dialer.new_step()
 
     async def start(
-        self, host: str, command_line: str, on_stdout: Sink, on_stderr: Sink, *, fresh: bool = False
+        self,
+        host: str,
+        command_line: str,
+        on_stdout: Sink,
+        on_stderr: Sink,
+        *,
+        fresh: bool = False,
+        timeout: float | None = None,
     ) -> Process:
+        """Raises `Unreachable`. With `fresh`, the command gets a new login, which ends with it.
+
+        `timeout` shortens each wait for the network. Time at a prompt or in a queue never counts.
+        """
         if host == LOCAL:
-            env = {name: value for name, value in os.environ.items() if name not in self._hidden_env}
-            return Child(["/bin/sh", "-c", command_line], env, on_stdout, on_stderr)
-
-        import asyncssh
-
-        from tools.connections.channel import Channel
-
-        name, options = self.inventory.destination(host)
-        user = options[1] if options else ()
-        config = [self.inventory.ssh_config] if self.inventory.ssh_config else ()
-        channel = Channel(on_stdout, on_stderr)
+            return Child(["/bin/sh", "-c", command_line], self._environment(), on_stdout, on_stderr)
+        destination = self._destination(host)
         try:
-            async with self._locks.setdefault(host, asyncio.Lock()):
-                link = self._links.get(host)
-                if fresh or link is None or link.is_closed():
-                    link = await asyncssh.connect(name, username=user, config=config)
-                    if fresh:
-                        channel.on_close = link.close
-                    else:
-                        self._links[host] = link
-            await link.create_session(lambda: channel, command_line, encoding=None, request_pty=False)
-        except (OSError, asyncssh.Error) as error:
+            if not fresh:
+                link = await self._link(destination, timeout)
+                with suppress(Spent):
+                    return await link.start(command_line, on_stdout, on_stderr, last=False, timeout=timeout)
+                if not link.alive:
+                    link = await self._link(destination, timeout)
+                    return await link.start(command_line, on_stdout, on_stderr, last=False, timeout=timeout)
+            # A kept login that is alive but has no channel to spare is helped out in the same way.
+            link = await self._login(destination, timeout, fresh=True)
+            return await link.start(command_line, on_stdout, on_stderr, last=True, timeout=timeout)
+        except Spent as error:
             raise Unreachable(f"{host}: {error}") from None
-        return channel
+
+    async def route(self, host: str) -> str:
+        """`deploy@10.0.0.5:22 via gate`, from the config alone. Raises `Unreachable`."""
+        return "this machine" if host == LOCAL else (await self._resolver.resolve(self._destination(host))).route
 
     async def aclose(self) -> None:
-        for link in self._links.values():
-            link.abort()
-        await asyncio.sleep(0)
+        self._logins.cancel()
+        links = [*self._single_use, *self._links.values()]
+        self._single_use, self._links = [], {}
+        await asyncio.gather(*(link.aclose() for link in links))
+
+    def _environment(self) -> dict[str, str]:
+        return {name: value for name, value in os.environ.items() if name not in self._hidden_env}
+
+    def _destination(self, host: str) -> Destination:
+        try:
+            return Destination(*self.inventory.destination(host))
+        except InventoryError as error:
+            raise Unreachable(str(error)) from None
+
+    async def _link(self, destination: Destination, timeout: float | None = None) -> Link:
+        if link := self._links.get(destination):
+            if link.alive:
+                return link
+            del self._links[destination]
+            await link.aclose()
+        return await self._logins.run(destination, partial(self._login, destination, timeout, fresh=False))
+
+    async def _jump(self, hop: Hop, timeout: float | None) -> Link:
+        until, failure = self._failed_jumps.get(hop.destination, (0, ""))
+        if time.monotonic() >= until:
+            try:
+                return await self._link(hop.destination, timeout)
+            except Unreachable as error:
+                failure = f"jump host {str(error).removeprefix('jump host ')}"
+                self._failed_jumps[hop.destination] = time.monotonic() + _JUMP_FAILURE_HOLDS, failure
+        raise Unreachable(failure)
+
+    async def _login(self, destination: Destination, timeout: float | None, *, fresh: bool) -> Link:
+        with self._busy():
+            hop = replace(await self._resolver.resolve(destination), patience=timeout)
+        link: Link
+        try:
+            if self._needs_openssh(hop):
+                link = OpensshLink(self._resolver.ssh(), hop, self._environment())
+                await link.login(self._prompter, fresh=fresh)
+            else:
+                link = await (self._dialer or await self._new_dialer()).login(hop)
+        except HopError as error:
+            raise Unreachable(f"{hop.label}: {error}") from None
+        if fresh:
+            self._single_use = [*(other for other in self._single_use if other.alive), link]
+        else:
+            self._links[destination] = link
+        return link
+
+    def _needs_openssh(self, hop: Hop) -> bool:
+        """If only ssh can log in to a jump host, only ssh can get past it."""
+        try:
+            return any(self.inventory.settings(it.name).transport == "openssh" for it in [hop, *hop.jumps])
+        except InventoryError as error:
+            raise Unreachable(str(error)) from None
+
+    async def _new_dialer(self) -> "Dialer":
+        with self._busy():  # importing asyncssh takes long enough to freeze a screen
+            await asyncio.to_thread(importlib.import_module, "tools.connections.dialer")
+        from tools.connections.dialer import Dialer
+
+        if self._dialer is None:
+            _allow_many_sockets()
+            self._dialer = Dialer(self._prompter, self._environment, self._jump, self._busy, self._gather_keys)
+        return self._dialer
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
+        """Marks work that may yet turn up an unknown host key."""
+        self._at_work += 1
+        try:
+            yield
+        finally:
+            self._at_work -= 1
+
+    async def _gather_keys(self) -> None:
+        """Greet the step's other hosts, also those whose turn has not come, and return when none has more to show."""
+
+        async def greet(host: str) -> None:
+            with suppress(Unreachable):
+                await self._link(self._destination(host))
+
+        greetings = [asyncio.create_task(greet(host)) for host in self._expected]
+        try:
+            quiet = 0
+            while quiet < 4:  # a login is unmarked for a moment as it passes from one stage to the next
+                await asyncio.sleep(0.02)
+                quiet = 0 if self._at_work else quiet + 1
+        finally:
+            for greeting in greetings:
+                greeting.cancel()
+
+
+def _allow_many_sockets() -> None:
+    """macOS starts a process with room for only 256 open files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MAX_HOSTS if hard == resource.RLIM_INFINITY else min(MAX_HOSTS, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
