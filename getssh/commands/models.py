@@ -2,21 +2,23 @@
 
 import asyncio
 import json
+import sys
 from contextlib import aclosing
 from dataclasses import asdict
 
-from getssh.config import load_config
+from getssh.config import Config, load_config
 from getssh.errors import Exit
-from getssh.model_choice import OFFLINE, open_provider, provider_names
+from getssh.model_choice import OFFLINE, find_target, open_provider, provider_names
 from getssh.options import Options
 from getssh.terminal_text import one_line
-from providers.base import ModelInfo, Provider
+from providers.base import ModelInfo, Provider, ProviderError
+from providers.resolve import describe
 
 
 def main(options: Options) -> int:
     config = load_config()
     provider = open_provider(config, options.provider, None, None, on_key=lambda key: None)
-    models = asyncio.run(_fetch(provider))
+    models = asyncio.run(_fetch(config, provider))
     if options.json:
         for model in models:
             print(json.dumps({"provider": provider.origin.provider, **asdict(model)}))
@@ -28,9 +30,17 @@ def main(options: Options) -> int:
     return Exit.DONE
 
 
-async def _fetch(provider: Provider) -> list[ModelInfo]:
+async def _fetch(config: Config, provider: Provider) -> list[ModelInfo]:
     async with aclosing(provider):
-        return await provider.list_models()
+        try:
+            return await provider.list_models()
+        except ProviderError as error:
+            target = find_target(config, provider.origin.provider)
+            # Not every vendor promises a listing.
+            if error.status not in (404, 405) or not (target.preset and target.preset.models):
+                raise
+    print(f"getssh: {target.name} has no list of models, so these are the ones in its preset.", file=sys.stderr)
+    return [describe(target, model) for model in target.preset.models]
 
 
 def _table(models: list[ModelInfo]) -> str:

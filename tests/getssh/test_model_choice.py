@@ -101,6 +101,14 @@ def test_a_failed_listing_is_an_error(provider_server, home, capsys):
     assert "getssh login" in capsys.readouterr().err
 
 
+def test_a_vendor_with_no_listing_shows_its_preset_and_says_so(provider_server, home, capsys):
+    provider_server.configure(home, "glm")
+    provider_server.script(Raw({"error": "Not Found"}, 404))
+    assert main(["models"]) == 0
+    printed = capsys.readouterr()
+    assert "glm-5.3" in printed.out and "in its preset" in printed.err
+
+
 def test_models_with_nothing_configured_names_the_providers(capsys):
     assert main(["models"]) == 0
     assert "anthropic, deepseek" in capsys.readouterr().out
