@@ -76,7 +76,7 @@ class Tasks:
             },
         ]
         copy = {"dest": path, "follow": True}
-        check = {"validate": command for name, command in CANDIDATE_CHECKS.items() if re.search(name, path)}
+        check = next(({"validate": test} for name, test in CANDIDATE_CHECKS.items() if re.search(name, path)), {})
         if self.step.tool == "edit_file":
             look.append(self._expect_old_text())
             content = "file_was if already_edited | bool else file_was | replace(old_here, new_here)"

@@ -104,7 +104,7 @@ def _examine(turn: Turn) -> tuple[dict[str, list[Finding]], dict[Probe, list[str
     """Run every check on what is known so far: the findings by host, and the hosts by the probe that they need."""
     checks = dict.fromkeys(check for topic in CHECKS if topic in turn.question.topics for check in CHECKS[topic])
     findings: dict[str, list[Finding]] = {name: [] for name in turn.hosts}
-    wanted = defaultdict(list)
+    wanted: dict[Probe, list[str]] = defaultdict(list)
     for name in turn.hosts:
         for check in checks:
             host = Host(turn.question, turn.results[name])
@@ -155,9 +155,10 @@ def _opening(turn: Turn) -> str:
 
 def _which_host(turn: Turn, request: Request) -> str:
     problem = f"I know no host called {name_hosts(turn.unknown)}" if turn.unknown else "That leaves no host to check"
+    here = ' For the computer that getssh runs on, say "this machine".' if "local" in request.hosts else ""
     return (
         f"{problem}, so I ran nothing. This session can reach {name_hosts(request.hosts, most=12)}.\n\n"
-        "Name one of those, or choose other hosts with `/hosts NAME` or `-H NAME`."
+        f"Name one of those, or choose other hosts with `/hosts NAME` or `-H NAME`.{here}"
     )
 
 

@@ -82,6 +82,7 @@ _DETAIL = words(
     r"us(?:es|ing)|taking|eating|hogging|consuming|filling|largest|biggest|large|big", "占用|占了|佔用|最大|大文件"
 )
 _SUDO = re.compile(r"\b(?:with sudo|as root)\b|(?<![不别要使])使?用\s?sudo", re.IGNORECASE | re.ASCII)
+FOLLOW_UP = words(r"^(?:and|also|(?:what|how) about)|there|its|again", "^那|^还有|呢")
 AGAIN = words(r"again|retry|recheck|same|with sudo|as root", "再[查试看来]|重试|用\\s?sudo")
 
 

@@ -30,7 +30,8 @@ _ORDINARY = words(
 )
 _PLACE = re.compile(r"(?:\b(?:on|onto|host|ssh(?: to| into)?) (?:the |my |our )?|在\s?|@)$", re.IGNORECASE | re.ASCII)
 _SUBJECT = re.compile(
-    r"(?:^|[^\x00-\x7f]\s?|\b(?:is|are|does|did|has|check|diagnose|troubleshoot|at|in|of|for|from|with|about) )"
+    r"(?:^|[^\x00-\x7f]\s?|\b(?:is|are|does|did|has|check|diagnose|troubleshoot|at|in|of|for|from|with|about"
+    r"|usage|health|status) )"
     r"(?:the |my |our )?$",
     re.IGNORECASE | re.ASCII,
 )
@@ -41,7 +42,7 @@ _FILLER = words(
 _LIST_GAP = re.compile(r"\s*(?:[,，、&和与]|,? ?and|or)\s*")
 _EXCEPT = words(r"except(?: for| on)?|but not(?: on)?|excluding|other than", "除了")
 _HERE = words(
-    r"(?:this|my) (?:machine|computer|laptop|pc|mac)|localhost|locally", "本机|本機|本地|这台(?:机器|电脑)|我的电脑"
+    r"(?:this|my) (?:machine|computer|laptop|pc|mac)|localhost|locally|here", "本机|本機|本地|这台(?:机器|电脑)|我的电脑"
 )
 _EVERYWHERE = words(
     r"(?:all|every|each|any|which)(?: of)?(?: the| my| our)? (?:hosts?|servers?|machines?|nodes?)|everywhere|fleet",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from providers.base import Request
 from providers.blocks import HostOutput, Message, Reply, Text, ToolResult
 from providers.offline.evidence import Seen, quote
-from providers.offline.question import AGAIN, MAX_CHARACTERS, OVERVIEW, Question, read_question
+from providers.offline.question import AGAIN, FOLLOW_UP, MAX_CHARACTERS, OVERVIEW, Question, read_question
 from providers.offline.targets import Mentions, find_mentions
 
 REMEMBERED_PROMPTS = 10
@@ -65,7 +65,9 @@ def _understand(prompts: list[str], request: Request) -> Turn:
             mentions.doubtful = [name for name in mentions.doubtful if name not in question.services]
         else:
             mentions.doubtful = []
-        carried = place.names_a_place and not mentions.names_a_place and not request.targeted
+        # A word mistaken for a host must not haunt the rephrased question, so only a plain follow-up keeps it.
+        lasting = place.hosts or (place.names_a_place and FOLLOW_UP.search(text))
+        carried = bool(lasting) and not mentions.names_a_place and not request.targeted
         place = place if carried else mentions
     return _choose_hosts(question, place, carried, request)
 

@@ -64,7 +64,7 @@ def _cpu_shares(seen: Seen) -> dict[str, float]:
 
 def _busiest(seen: Seen, cpus: int) -> list[tuple[float, str]]:
     columns: list[str] = []
-    busiest = []
+    busiest: list[tuple[float, str]] = []
     for line in seen.text.splitlines():
         if line.split()[:1] == ["PID"] and "%CPU" in line.split():
             columns, busiest = line.split(), []

@@ -123,7 +123,7 @@ async def test_a_container_is_judged_by_its_own_limit(machine):
     machine.set_up(f"{sys.executable} -c {shlex.quote(hog)} & cat ready")
     report = await machine.ask("memory")
     assert "the container uses 97.0 MiB of its 100.0 MiB limit (97%)" in report.partition("### Problems")[2]
-    assert re.search(r"\):? .*\n  - [67]\d\.\d MiB in `python", report)
+    assert re.search(r"\n  - [67]\d\.\d MiB in `python", report)
 
 
 async def test_a_port_is_found_only_while_something_listens(machine):

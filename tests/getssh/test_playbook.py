@@ -1,0 +1,146 @@
+"""Exported playbooks, run by the real ansible-playbook on `local` and over a real sshd."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from getssh.playbook.playbook import playbook
+from tests.lab.programs import require
+from tests.sessions.incident import HEADER, step
+
+JINJA = "{{ 7 * 7 }} {% if %} {# c #} $HOME 'q' \\1 a=b 盘\u202e"
+
+
+@pytest.fixture
+def play(tmp_path):
+    def run(records, *arguments, sshd=None, adapt=lambda text: text):
+        (tmp_path / "play.yml").write_text(adapt(playbook([HEADER, *records])))
+        (tmp_path / "ansible.cfg").write_text(
+            f"[defaults]\nremote_tmp = {tmp_path}/remote\ninterpreter_python = {sys.executable}\n"
+            "[connection]\npipelining = true\n[ssh_connection]\n"
+            f"ssh_args = -F {sshd.ssh_config if sshd else os.devnull} -o KexAlgorithms=curve25519-sha256\n"
+        )
+        argv = [require("ansible-playbook"), *arguments, "play.yml"]
+        environment = {**os.environ, "LC_ALL": "C.UTF-8", "ANSIBLE_CONFIG": str(tmp_path / "ansible.cfg")}
+        return subprocess.run(argv, cwd=tmp_path, env=environment, input="", capture_output=True, text=True)
+
+    return run
+
+
+def test_only_changes_that_stand_are_exported():
+    write = step("write_file", {"a": "ok", "b": "ok"}, {"path": "/x", "content": "x"}, why="write")
+    records = [
+        *step("run", "a", {"command": "uptime"}, risk="read"),
+        *step("run", {"a": "denied"}, {"command": "touch denied"}, allowed=False),
+        *step("run", {"a": "failed", "b": "ok", "c": "unknown"}, {"command": "touch x"}, why="partly"),
+        *write,
+        *step("undo", {"a": "ok", "b": "failed"}, {"step": write[-1].call}, own=True),
+        *step("run", "deploy@c", {"command": "touch own"}, own=True, sudo=True, sudo_user="app"),
+        *step("run", "a", {"command": "touch interrupted"})[:-1],
+    ]
+    plays = [play for play in yaml.safe_load(playbook([HEADER, *records])) if play["name"].startswith("Step")]
+    assert [(play["name"], play["hosts"]) for play in plays] == [
+        ("Step 3: partly", ["b"]),
+        ("Step 4: write", ["b"]),
+        ("Step 6: run", ["c"]),
+    ]
+    assert (plays[2]["become_user"], plays[2]["vars"]["ansible_user"]) == ("app", "deploy")
+
+
+def test_a_session_without_changes_is_a_valid_playbook(play):
+    assert play([]).returncode == 0
+
+
+def test_text_stays_text_and_files_keep_their_other_bytes(play, tmp_path):
+    real, link = tmp_path / "real.conf", tmp_path / "link.conf"
+    real.write_bytes(b"caf\xe9 {{ x }}\r\nworkers 2\r\nend\r\n")
+    real.chmod(0o640)
+    link.symlink_to(real)
+    edit = step("edit_file", "local", {"path": str(link), "old": "workers 2\n", "new": f"workers 2\n{JINJA}\n"})
+    records = [
+        *step("run", "local", {"command": f"[[ 1 ]] && cat >out <<'END'\n{JINJA}\nEND"}, why=JINJA),
+        *step("write_file", "local", {"path": f"{tmp_path}/{{{{ a }}}}.json", "content": '{"a": [1,2]}\n\n'}),
+        *edit,
+        *step("edit_file", "local", edit[1].step.arguments),
+    ]
+    done = play(records)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (tmp_path / "out").read_text() == f"{JINJA}\n"
+    assert (tmp_path / "{{ a }}.json").read_text() == '{"a": [1,2]}\n\n'
+    assert real.read_bytes() == b"caf\xe9 {{ x }}\r\nworkers 2\r\n" + JINJA.encode() + b"\r\nend\r\n"
+    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert "\u202e" not in (tmp_path / "play.yml").read_text()
+
+
+def test_masked_secrets_are_required_before_anything_runs(play, tmp_path):
+    (tmp_path / "app.env").write_text("PASSWORD=fake-two\nWORKERS=2\n")
+    old = "PASSWORD=[masked:password]\nWORKERS=2"
+    records = [
+        *step("run", "local", {"command": "touch first"}),
+        *step("run", "local", {"command": "echo '{{ x }} TOKEN=[masked:token]' >out"}, own=True),
+        *step("edit_file", "local", {"path": f"{tmp_path}/app.env", "old": old, "new": old.replace("2", "4")}),
+    ]
+    refused = play(records, "-e", "step2_secret1=fake-one")
+    assert "Set the variable step3_secret1" in refused.stdout
+    assert not (tmp_path / "first").exists()
+
+    done = play(records, "-v", "-e", json.dumps({"step2_secret1": "fake-one", "step3_secret1": "fake-two"}))
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (tmp_path / "out").read_text() == "{{ x }} TOKEN=fake-one\n"
+    assert (tmp_path / "app.env").read_text() == "PASSWORD=fake-two\nWORKERS=4\n"
+    assert "fake-" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("failing", "loaded"), [("validate", ""), ("check", "new\nold\n")])
+def test_a_failed_transaction_restores_the_file(play, tmp_path, failing, loaded):
+    (tmp_path / "app.conf").write_text("old\n")
+    (tmp_path / "loaded").touch()
+    commands = {"validate": "true", "reload": "cat app.conf >>loaded", "check": "true", failing: "false", "wait": 0}
+    done = play(step("write_file", "local", {"path": f"{tmp_path}/app.conf", "content": "new\n", **commands}))
+    assert "was reverted" in done.stdout
+    assert done.returncode != 0
+    assert ((tmp_path / "app.conf").read_text(), (tmp_path / "loaded").read_text()) == ("old\n", loaded)
+
+
+def test_an_edit_whose_old_text_is_missing_fails(play, tmp_path):
+    (tmp_path / "app.conf").write_text("other\n")
+    done = play(step("edit_file", "local", {"path": f"{tmp_path}/app.conf", "old": "a = 1", "new": "a = 2"}))
+    assert "not in the file exactly once" in done.stdout
+    assert done.returncode != 0
+
+
+def test_a_rollout_keeps_its_order_and_stops_at_the_first_failure(play, sshd, tmp_path):
+    hosts = sshd.add("web3", "web1", "web2")
+    log = tmp_path / "log"
+    arguments = {
+        "command": f"echo restart $LAB_HOST >>{log}",
+        "check": "test $LAB_HOST != web1",
+        "revert": f"echo revert $LAB_HOST >>{log}",
+        "wait": 0,
+    }
+    records = [
+        *step("rollout", dict.fromkeys(hosts, "ok"), arguments, batches=tuple((host,) for host in hosts)),
+        *step("run", "web3", {"command": f"echo later >>{log}"}),
+    ]
+    assert "web2 is not in the inventory" in play(records, "-i", "web1,web3,", sshd=sshd).stdout
+    done = play(records, "-i", "web1,web2,web3,", sshd=sshd)
+    assert done.returncode != 0
+    assert log.read_text().splitlines() == ["restart web3", "restart web1", "revert web1"], done.stdout
+
+
+def test_a_rollout_that_reboots_waits_for_a_new_boot(play, sshd, tmp_path):
+    boot = tmp_path / "boot"
+    boot.write_text("first")
+    arguments = {"command": f"true && echo '{{{{ b }}}}' >{boot}", "check": "true", "reboots": True}
+
+    def read_the_boot_from_a_file(text):
+        return text.replace("reboot_command:", f"boot_time_command: cat {boot}\n      reboot_command:")
+
+    records = step("rollout", "lab", arguments, batches=(("lab",),))
+    done = play(records, "-i", "lab,", sshd=sshd, adapt=read_the_boot_from_a_file)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert boot.read_text() == "{{ b }}\n"
