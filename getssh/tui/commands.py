@@ -1,0 +1,280 @@
+"""The slash commands. The menu, the palette, the shortcuts and /help all come from the one table here."""
+
+from __future__ import annotations
+
+import asyncio
+import difflib
+import re
+import shlex
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.app import SystemCommand
+
+from getssh.errors import UsageError
+from getssh.terminal_text import one_line, printable
+from getssh.tui import models
+from getssh.tui.app import SHORTCUTS
+from getssh.tui.entries import Note
+from getssh.tui.layout import counted
+from getssh.tui.outside import edit_in_editor
+from getssh.tui.search import Search
+from getssh.tui.session_picker import pick_session
+from getssh.tui.step_text import host_list
+from getssh.tui.steps import StepEntry
+from getssh.tui.viewer import Viewer
+from getssh.tui.welcome import KEYS, table_entry
+from providers.base import ProviderError
+from sessions.cost import totals
+from sessions.journal import SessionError, StorageError
+from sessions.private import open_private
+from sessions.records import Prompt, Replied
+from tools.inventory import InventoryError
+
+if TYPE_CHECKING:
+    from getssh.tui.controller import Controller
+
+Handler = Callable[["Controller", str], Awaitable[None]]
+EXPORT_SUFFIXES = {"markdown": ".md", "json": ".json", "ansible": ".yml"}
+_TYPED = re.compile(r"/([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
+
+
+class Command(NamedTuple):
+    usage: str
+    """Its argument: in capitals if it is required."""
+    help: str
+    handler: Handler
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(name: str, help: str, usage: str = "") -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        COMMANDS[name] = Command(usage, help, handler)
+        return handler
+
+    return register
+
+
+class Commands:
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self._under_way: set[str] = set()
+
+    def start_typed(self, text: str) -> bool:
+        """Whether the text was a command. A path such as /var/log is not."""
+        match = _TYPED.fullmatch(text.strip())
+        if not match:
+            return False
+        name, argument = match[1].lower(), match[2] or ""
+        if name in COMMANDS:
+            self.start(name, argument)
+            return True
+        close = difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0.75)
+        if argument and not close:
+            return False  # "/var is full"
+        advice = f"Did you mean /{close[0]}?" if close else "/help lists them."
+        self._controller.show(Note(f"There is no command /{name}. {advice}", "red", "✗"))
+        return True
+
+    def start(self, name: str, argument: str = "") -> None:
+        if name not in self._under_way:
+            self._under_way.add(name)
+            self._controller.app.run_worker(self._perform(name, argument))
+
+    async def _perform(self, name: str, argument: str) -> None:
+        usage, _, handler = COMMANDS[name]
+        try:
+            if (usage.isupper() and not argument) or (argument and not usage):
+                raise UsageError(f"Usage: /{name} {usage}")
+            await handler(self._controller, argument)
+        except (UsageError, ProviderError, SessionError, StorageError, InventoryError) as error:
+            self._controller.show(Note(self._controller.agent.mask(str(error)), "red", "✗"))
+        finally:
+            self._under_way.discard(name)
+
+    def for_palette(self) -> Iterator[SystemCommand]:
+        for name, (usage, help, _) in COMMANDS.items():
+            fill = partial(self._controller.app.composer.fill, f"/{name} ")
+            yield SystemCommand(f"/{name}", help, fill if usage.isupper() else partial(self.start, name))
+
+
+@command("help", "List the commands and keys")
+async def _help(controller: Controller, _: str) -> None:
+    keys = {name: f" ({key.title()})" for key, name in {**SHORTCUTS, "ctrl+q": "quit"}.items()}
+    commands = ((f"/{name} {entry.usage}", entry.help + keys.get(name, "")) for name, entry in COMMANDS.items())
+    controller.show(table_entry(commands, KEYS.items()), from_top=True)
+
+
+command("setup", "Add a provider: its key, then a model")(models.setup)
+command("model", "Change the model or the provider", "[provider] [id]")(models.choose_model)
+command("effort", "Set how hard the model thinks", "[level]")(models.choose_effort)
+
+
+@command("hosts", "Show the hosts, or choose which may be touched", "[list|any]")
+async def _hosts(controller: Controller, hosts: str) -> None:
+    agent = controller.agent
+    if hosts:
+        controller.require_idle()
+        agent.set_hosts(None if hosts.lower() == "any" else hosts)
+    scope = agent.scope
+    rows = [(counted(len(scope.hosts), "host"), host_list(scope.hosts))]
+    for group, members in scope.inventory.groups().items():
+        if inside := list(set(members).intersection(scope.hosts)):
+            rows.append((f"@{one_line(group)}", host_list(inside)))
+    controller.show(table_entry(rows))
+
+
+@command("image", "Attach an image to the next message; none drops them", "FILE")
+async def _image(controller: Controller, name: str) -> None:
+    from providers.images import load_image
+
+    model = controller.agent.provider.model
+    if name == "none":
+        controller.images.clear()
+    elif model.vision is False:
+        raise UsageError(f"{model.id} cannot read images. /model chooses one that can.")
+    else:
+        # A terminal quotes or escapes the name of a file that is dropped on it.
+        if name[0] in "'\"" or "\\ " in name:
+            try:
+                name = " ".join(shlex.split(name))
+            except ValueError as error:
+                raise UsageError(f"Cannot read that file name: {error}.") from None
+        controller.images.append(await asyncio.to_thread(load_image, name))
+    controller.paint()
+
+
+@command("sessions", "Open, search, rename or delete a session", "[words]")
+async def _sessions(controller: Controller, words: str) -> None:
+    controller.require_idle()
+    chosen = await pick_session(controller.app, controller.agent, words)
+    if chosen and chosen != controller.agent.session_id:
+        await controller.open(chosen)
+
+
+@command("new", "Start a new session with the same model and hosts")
+async def _new(controller: Controller, _: str) -> None:
+    controller.require_idle()
+    await controller.open(None)
+
+
+@command("rename", "Give this session a title", "TITLE")
+async def _rename(controller: Controller, title: str) -> None:
+    controller.agent.rename(one_line(title))
+    controller.say(f"Renamed to “{controller.agent.mask(title)}”.")
+
+
+@command("cost", "Show tokens and money")
+async def _cost(controller: Controller, _: str) -> None:
+    agent = controller.agent
+    start = max((number for number, record in enumerate(agent.records) if isinstance(record, Prompt)), default=0)
+    window = f" of {agent.provider.model.window:,}" if agent.provider.model.window else ""
+    rows = [("Last turn", totals(agent.records[start:]).describe()), ("Session", agent.totals.describe())]
+    rows.append(("Context", f"about {agent.context_used:,}{window} tokens"))
+    if agent.config.spending_limit:
+        rows.append(("Limit", f"${agent.config.spending_limit:,.2f}"))
+    controller.show(table_entry(rows))
+
+
+def _turn_command(name: str, method: str, help: str) -> None:
+    async def start(controller: Controller, _: str) -> None:
+        controller.app.dock.forget_enter()
+        controller.run(getattr(controller.agent, method)())
+
+    command(name, help)(start)
+
+
+_turn_command("retry", "retry", "Ask the model again, rerunning no step")
+_turn_command("undo", "undo", "Restore the file that was last changed")
+_turn_command("recover", "recover", "Find out what became of interrupted steps")
+_turn_command("continue", "continue_rollout", "Go on with a rollout where it stopped")
+_turn_command("compact", "compact", "Summarise the conversation to make room")
+_turn_command("postmortem", "postmortem", "Have the model draft cause and follow-ups")
+
+
+@command("pause", "Pause a rollout, or let it go on")
+async def _pause(controller: Controller, _: str) -> None:
+    controller.pause()
+
+
+@command("export", "Write a report: markdown, json or ansible", "[format] [file]")
+async def _export(controller: Controller, argument: str) -> None:
+    agent = controller.agent
+    first, _, rest = argument.partition(" ")
+    format, name = (first.lower(), rest.strip()) if first.lower() in EXPORT_SUFFIXES else ("", argument)
+    by_suffix = {".yaml": "ansible", **{suffix: kind for kind, suffix in EXPORT_SUFFIXES.items()}}
+    format = format or by_suffix.get(Path(name).suffix.lower(), "markdown")
+    if not agent.path.exists():
+        raise UsageError("There is nothing to export yet.")
+
+    def write() -> Path:
+        from getssh.playbook.playbook import playbook
+        from sessions.export import export
+
+        records = list(agent.records)
+        text = playbook(records) if format == "ansible" else export(records, format)
+        path = Path(name or f"getssh-{agent.session_id}{EXPORT_SUFFIXES[format]}").expanduser().absolute()
+        # The default name is this session's own, and may be written again. Any other file is the user's.
+        with open(path, "x" if name else "w", encoding="utf-8", errors="replace", opener=open_private) as file:
+            file.write(text)
+        return path
+
+    try:
+        controller.say(f"Wrote {await asyncio.to_thread(write)}")
+    except (OSError, RuntimeError, ValueError) as error:
+        raise UsageError(f"Cannot write {name or 'the report'}: {getattr(error, 'strerror', error)}.") from None
+
+
+@command("thinking", "Unfold or fold the thinking")
+async def _thinking(controller: Controller, _: str) -> None:
+    controller.feed.fold_thinking()
+    controller.app.transcript.redraw()
+
+
+@command("output", "Read a step's whole output")
+async def _output(controller: Controller, _: str) -> None:
+    entries, transcript = controller.feed.entries, controller.app.transcript
+    steps = [entry for entry in entries if isinstance(entry, StepEntry)]
+    if not steps:
+        raise UsageError("No step has run yet.")
+    last_in_sight = transcript.rows_in_sight()[-1][0][0]
+    above = sum(isinstance(entry, StepEntry) for entry in entries[: last_in_sight + 1])
+    await controller.app.push_screen_wait(Viewer(steps, above - 1, controller.agent.step_output))
+    controller.app.dock.rearm()
+
+
+@command("find", "Search the transcript", "[words]")
+async def _find(controller: Controller, words: str) -> None:
+    await controller.app.dock.ask(Search(controller.app.transcript, -1, words))
+
+
+@command("copy", "Copy the last answer")
+async def _copy(controller: Controller, _: str) -> None:
+    answers = (record.reply.text for record in reversed(controller.agent.records) if isinstance(record, Replied))
+    if not (answer := next(filter(None, answers), "")):
+        raise UsageError("There is no answer to copy yet.")
+    controller.app.copy_to_clipboard(printable(answer))
+
+
+@command("editor", "Write the message in $EDITOR")
+async def _editor(controller: Controller, _: str) -> None:
+    app, problem = controller.app, None
+    app.lent = True
+    with app.suspend():  # which does not take the terminal back after an exception
+        try:
+            app.composer.fill(printable(await edit_in_editor(app.composer.text)))
+        except (UsageError, OSError) as error:
+            problem = UsageError(str(error))
+    app.lent = False
+    app.dock.rearm()
+    if problem:
+        raise problem
+
+
+@command("quit", "Quit")
+async def _quit(controller: Controller, _: str) -> None:
+    await controller.quit()

@@ -1,0 +1,274 @@
+"""Drives one agent from the screen: starts its turns, paints their events, and ends them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import copy
+import time
+from collections.abc import AsyncIterator
+
+from getssh import paths
+from getssh.agent.agent import Agent
+from getssh.agent.events import Event, Output, Progress
+from getssh.errors import UsageError
+from getssh.tui import status
+from getssh.tui.app import GetsshApp
+from getssh.tui.commands import Commands
+from getssh.tui.completion import Completer, own_command
+from getssh.tui.entries import Note
+from getssh.tui.feed import Feed
+from getssh.tui.frontend import ScreenFrontend
+from getssh.tui.history import History
+from getssh.tui.line_view import Entry
+from getssh.tui.prompts import Choice
+from getssh.tui.session_picker import pick_session
+from getssh.tui.step_text import host_list
+from getssh.tui.welcome import welcome
+from providers.base import Delta
+from providers.blocks import Image
+from sessions.records import Failure, Prompt, Proposal
+
+FRAME = 0.1
+"""Seconds between paints while a turn runs. Nothing is painted, and no timer runs, while the app is idle."""
+STOP_SECONDS = 20
+THEMES = {"auto": "ansi-dark", "dark": "textual-dark", "light": "textual-light"}
+
+
+class Controller:
+    agent: Agent
+    feed: Feed
+
+    def __init__(self, app: GetsshApp) -> None:
+        self.app = app
+        self.commands = Commands(self)
+        self.images: list[Image] = []
+        """For the next message."""
+        self.stopping = False
+        self.opened = asyncio.Event()
+        """Clear while another session is being opened, so that a message waits for it."""
+        self.activity = status.Activity()
+        self._frontend = ScreenFrontend(app, self._announce_question)
+        self._history = History(paths.state_dir() / "history")
+        self._queued: list[str] = []
+        self._turn: asyncio.Task[None] | None = None
+        self._frame: asyncio.TimerHandle | None = None
+        self._painted_at = 0.0
+        self._stale = False
+
+    @classmethod
+    async def start(cls, app: GetsshApp) -> Controller | None:
+        """None if the user left the list of sessions without choosing one."""
+        controller, resume = cls(app), app.options.resume
+        if resume == "" and (resume := await pick_session(app, None)) is None:
+            return None
+        await controller.open(resume, first=True)
+        app.theme = THEMES[controller.agent.config.theme]
+        app.composer.earlier = controller._history.entries
+        app.composer.complete = Completer(controller).complete
+        app.composer.offer()
+        return controller
+
+    async def open(self, resume: str | None, *, first: bool = False) -> None:
+        """Open a session, or a new one with the same model and hosts. If that fails, the old one stays."""
+        options = copy.copy(self.app.options)
+        options.resume = resume
+        if not first:
+            options.provider = options.model = options.effort = options.hosts = None
+            if resume:
+                options.allow = "none"
+            else:
+                provider = self.agent.provider
+                options.provider, options.model = provider.origin.provider, provider.origin.model
+                options.effort, options.hosts = provider.effort, ",".join(self.agent.scope.chosen or ()) or None
+                options.ssh_config = self.agent.scope.inventory.ssh_config
+
+        def load() -> tuple[Agent, Feed]:
+            agent, feed = Agent(options, self._frontend, patient=True), Feed()
+            feed.entries.append(welcome(agent, resumed=bool(resume)))
+            for record in agent.records:
+                feed.add(record)
+            feed.end_turn(agent.interrupted)
+            return agent, feed
+
+        self.opened.clear()
+        try:
+            agent, feed = await asyncio.to_thread(load)
+            if not first:
+                await self.agent.aclose()
+        finally:
+            self.opened.set()
+        self.agent, self.feed, self.app.options, self.images = agent, feed, options, []
+        self.activity = status.Activity(next(reversed(agent.records)))
+        self.app.transcript.show(feed.entries, None)
+        self.paint()
+
+    @property
+    def busy(self) -> bool:
+        return self._turn is not None
+
+    def require_idle(self) -> None:
+        if self.busy or not self.opened.is_set():
+            raise UsageError("Wait for this turn to end, or cancel it with Esc, first.")
+
+    def submit(self, text: str) -> None:
+        """What the user sent from the composer."""
+        self._history.add(self.agent.mask(text))
+        self.app.transcript.go_to(None)
+        if self.commands.start_typed(text):
+            return
+        self._queued.append(text)
+        if not self.busy:
+            self.app.dock.forget_enter()
+            self._start_queued()
+        self.paint()
+
+    def show(self, entry: Entry, *, from_top: bool = False) -> None:
+        """Add to the screen something that the session does not keep."""
+        self.feed.entries.append(entry)
+        self.app.transcript.go_to((len(self.feed.entries) - 1, 0) if from_top else None)
+        self.paint()
+
+    def say(self, text: str) -> None:
+        self.show(Note(text))
+
+    def run(self, events: AsyncIterator[Event], typed: str = "") -> None:
+        """`typed` goes back to the composer if it is refused before it is written down."""
+        self.require_idle()
+        self.app.transcript.go_to(None)
+        self.activity = status.Activity()
+        self._turn = asyncio.create_task(self._follow(events, typed))
+        self.app.run_worker(asyncio.shield(self._turn))  # reports a fault; `close` decides how the turn ends
+        self.wake()
+
+    def _start_queued(self) -> None:
+        text = self._queued.pop(0)
+        if own := own_command(text):
+            self.run(self.agent.run_own(*own))
+        else:
+            self.run(self.agent.ask(text.strip("\n"), tuple(self.images)), text)
+
+    async def _follow(self, events: AsyncIterator[Event], typed: str) -> None:
+        async for event in events:
+            self.feed.add(event)
+            self.activity.follow(event)
+            self._stale = True
+            if isinstance(event, Prompt):
+                typed, self.images = "", []
+            if self._frame is None or not isinstance(event, Delta | Output | Progress):
+                self.wake()
+        self._turn, self.stopping, self._stale = None, False, True
+        self.feed.end_turn(self.agent.interrupted)
+        if not self.app.is_running:
+            return
+        if isinstance(self.activity.last, Failure):
+            # What was typed for a turn that went well may be wrong for one that did not.
+            if unsent := [text for text in (typed, *self._queued) if text]:
+                self.app.composer.fill("\n".join([*unsent, self.app.composer.text]).rstrip("\n"))
+            self._queued = []
+        elif self._queued:
+            self._start_queued()
+        self.wake()
+
+    def wake(self) -> None:
+        """Paint soon. A burst of records is painted once."""
+        if self._frame:
+            self._frame.cancel()
+        delay = max(0.0, self._painted_at + FRAME / 3 - time.monotonic())
+        self._frame = asyncio.get_running_loop().call_later(delay, self.app.call_later, self.paint)
+
+    def paint(self) -> None:
+        if self._frame:
+            self._frame.cancel()
+        self._frame, self._painted_at = None, time.monotonic()
+        waiting = self._frontend.asking
+        if self.feed.paint() or self._stale:
+            self._stale = False
+            self.app.transcript.redraw()
+        self.app.status.show(*status.status_line(self.agent, self.app.options.allow))
+        if self.busy:
+            line = self.activity.line(self.agent.running, waiting=waiting, stopping=self.stopping)
+        else:
+            line = self.activity.idle_line()
+        self.app.activity.show(line, status.pending(self._queued, self.images))
+        if self.busy and not waiting:
+            self._frame = asyncio.get_running_loop().call_later(FRAME, self.app.call_later, self.paint)
+
+    def _announce_question(self, asked: bool) -> None:
+        if asked and self.agent.config.notify:
+            self.app.bell()
+        self.wake()
+
+    def pause(self) -> None:
+        step = self.agent.running
+        if not (step and step.batches and (entry := self.feed.steps.get(step.call))):
+            raise UsageError("No rollout is running.")
+        entry.paused = self.activity.paused = not entry.paused
+        entry.changed()
+        self.agent.pause(entry.paused)
+        self._stale = True
+        self.paint()
+
+    def _running_change(self) -> Proposal | None:
+        step = self.agent.running
+        return step if step and step.risk != "read" and not self.stopping else None
+
+    async def _ask_while(self, step: Proposal, question: Choice) -> str | None:
+        """The question is withdrawn, with an empty answer, if the step ends first."""
+        asking = asyncio.ensure_future(self.app.dock.ask(question))
+        try:
+            while not asking.done() and self.agent.running is step:
+                await asyncio.wait([asking], timeout=FRAME)
+            return asking.result() if asking.done() else ""
+        finally:
+            asking.cancel()
+
+    async def cancel(self) -> None:
+        if step := self._running_change():
+            title = "Abort the rollout?" if step.batches else "Stop this change?"
+            words = f"It is changing {host_list(step.hosts)}, and stopping may leave that half done."
+            if await self._ask_while(step, Choice(title, words, {"y": "stop it", "n": "let it run"})) != "y":
+                return
+        self.stop()
+
+    def stop(self) -> None:
+        self.stopping = self.busy
+        self.agent.cancel()
+        self.wake()
+
+    async def quit(self) -> None:
+        if step := self._running_change():
+            words = (
+                f"A change is running on {host_list(step.hosts)}. If you leave it running, resuming finds its result."
+            )
+            words += " No further batch starts." * bool(step.batches)
+            words += " A file change with a check that is not confirmed in time undoes itself." * bool(step.path)
+            choices = {"y": "leave it running and quit", "s": "stop it and quit"}
+            answer = await self._ask_while(step, Choice("Leave it running?", words, choices))
+            if answer is None:
+                return
+            if answer == "s":
+                self.stop()
+                await self._turn_end()
+        self.app.exit()
+
+    async def _turn_end(self) -> None:
+        self._queued = []
+        if self._turn:
+            await asyncio.wait([self._turn], timeout=STOP_SECONDS)
+
+    async def close(self) -> None:
+        """However the app ends, a change runs on unless the user stopped it."""
+        if self._running_change():
+            self.agent.leave_running()
+        else:
+            self.agent.cancel()
+        await self._turn_end()
+        with contextlib.suppress(OSError):
+            await self.agent.aclose()
+
+    def farewell(self) -> str:
+        if not self.agent.path.exists():
+            return ""
+        left = "A step may still be running. " * bool(self.agent.interrupted)
+        return f"{left}To go on: getssh resume {self.agent.session_id}"

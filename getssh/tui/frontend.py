@@ -1,0 +1,44 @@
+"""Puts the agent's questions on the screen, one at a time."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from getssh.agent.frontend import Answer, Question
+from getssh.tui.app import GetsshApp
+from getssh.tui.card import Card
+from getssh.tui.dock import Panel
+from getssh.tui.prompts import Choice, Line
+
+T = TypeVar("T")
+
+
+class ScreenFrontend:
+    available = True
+
+    def __init__(self, app: GetsshApp, on_change: Callable[[bool], None]) -> None:
+        """`on_change` hears True when a question is put, and False when it is over."""
+        self._app = app
+        self._on_change = on_change
+        self._turn = asyncio.Lock()
+
+    @property
+    def asking(self) -> bool:
+        return self._turn.locked()
+
+    async def approve(self, question: Question) -> Answer:
+        return await self._ask(Card(question, self._app.composer))
+
+    async def secret(self, question: str) -> str | None:
+        return await self._ask(Line("Secret", question, secret=True, unexpected=True))
+
+    async def confirm(self, question: str) -> bool:
+        return await self._ask(Choice("Confirm", question, {"y": "yes", "n": "no"}, unexpected=True)) == "y"
+
+    async def _ask(self, panel: Panel[T]) -> T:
+        async with self._turn:
+            self._on_change(True)
+            try:
+                return await self._app.dock.ask(panel)
+            finally:
+                self._on_change(False)

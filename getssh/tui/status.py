@@ -1,0 +1,99 @@
+"""The two lines around the composer: what getssh is doing, and what the session is set to."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from getssh.agent.agent import Agent
+from getssh.agent.events import Event, Working
+from getssh.terminal_text import one_line
+from getssh.tui.layout import counted, dotted, duration, key_hints
+from getssh.tui.step_text import host_list
+from providers.base import Delta, Retrying
+from providers.blocks import Image
+from sessions.records import Decision, Failure, Proposal, Result
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+NEARLY_FULL = 75
+_PHASES = {
+    "model": "Waiting for the model",
+    "preparing": "Reading the file",
+    "recovering": "Checking on an interrupted step",
+    "compacting": "Compacting",
+    "thinking": "Thinking",
+    "text": "Answering",
+}
+
+
+class Activity:
+    """Follows one turn."""
+
+    def __init__(self, last: Event | None = None) -> None:
+        self.last = last
+        self.paused = False
+        self._phase = "Working"
+        self._since = time.monotonic()
+
+    def follow(self, event: Event) -> None:
+        self.last = event
+        match event:
+            case Delta(kind=phase):
+                self._phase = _PHASES[phase]
+            case Working(on=phase):
+                self._phase, self._since = _PHASES[phase], time.monotonic()
+            case Retrying():
+                self._since = time.monotonic()
+            case Decision() | Result():
+                self._phase = "Running" if isinstance(event, Decision) else "Working"
+                self._since, self.paused = time.monotonic(), False
+
+    def line(self, step: Proposal | None, *, waiting: bool, stopping: bool) -> Text:
+        if waiting:
+            return Text()
+        elapsed = time.monotonic() - self._since
+        spinner = Text(f"{SPINNER[int(time.monotonic() * 10) % len(SPINNER)]} ", "cyan")
+        words, hints = Text(f"{self._phase} {duration(elapsed)}"), key_hints(("Esc", "cancel"))
+        if stopping:
+            return Text.assemble(spinner, "Stopping")
+        if isinstance(self.last, Retrying) and elapsed < self.last.seconds:
+            left = f"Retry {self.last.attempt} in {duration(math.ceil(self.last.seconds - elapsed))}"
+            return Text.assemble(spinner, dotted([Text(left, "yellow"), hints, one_line(self.last.message)]))
+        if step and step.batches:
+            hints = key_hints(("Ctrl+S", "go on" if self.paused else "pause"), ("Esc", "abort"))
+        return Text.assemble(spinner, dotted([words, hints]))
+
+    def idle_line(self) -> Text:
+        if isinstance(self.last, Failure) and self.last.code not in ("cancelled", "unsupported", "limit"):
+            return key_hints(("Ctrl+R", "asks the model again; no step is rerun"))
+        return Text()
+
+
+def pending(queued: Sequence[str], images: Sequence[Image]) -> Text:
+    """What waits to be sent."""
+    first = Text(one_line(queued[0][:100]) if queued else "")
+    first.truncate(24, overflow="ellipsis")
+    waiting = f"queued: {first}{f' +{len(queued) - 1}' * (len(queued) > 1)}" if queued else ""
+    return dotted([Text(waiting, "yellow"), Text(f"{counted(len(images), 'image')} attached" * bool(images), "cyan")])
+
+
+def short_count(tokens: int) -> str:
+    return str(tokens) if tokens < 1_000 else f"{tokens / 1e3:.1f}k" if tokens < 999_950 else f"{tokens / 1e6:.1f}M"
+
+
+def status_line(agent: Agent, allow: str) -> tuple[Text, Text]:
+    provider, chosen, total = agent.provider, agent.scope.chosen, agent.totals
+    hosts = host_list(chosen) if chosen else "any host"
+    allowed = Text(f"allow {allow}" * (allow != "none"), "bold yellow")
+    if provider.origin.protocol == "offline":
+        return dotted([allowed, Text("offline (no model)", "bold"), hosts]), key_hints(("F1", "help"))
+    model = Text.assemble((f"{one_line(provider.origin.provider)} ", "dim"), (one_line(provider.origin.model), "bold"))
+    context = Text(f"ctx {short_count(agent.context_used)}", "dim")
+    if provider.model.window:
+        share = round(100 * agent.context_used / provider.model.window)
+        context = Text(f"ctx {share}%", "yellow" if share >= NEARLY_FULL else "dim")
+    tokens = f"{short_count(total.input + total.output)} tok" * bool(total.tokens)
+    money = total.money().replace("at least ", "≥").replace("unknown", "$?") * bool(total.requests)
+    left = dotted([allowed, model, Text(one_line(provider.effort), "dim"), hosts])
+    return left, dotted([context, Text(tokens, "dim"), Text(money, "dim")])
