@@ -11,7 +11,7 @@ TABLES = Path(__file__).with_name("tables")
 
 @dataclass(frozen=True)
 class Entry:
-    """The harmless uses of one program or subcommand. A table's name lists those that it describes, with commas."""
+    """The harmless uses of one program or subcommand. Its name is `a, b` for programs, or `a, b: c, d` for their subcommands."""
 
     flags: str = ""
     """Allowed options, spelled in full. `-abc` is three of them; `+name` is `-name`; `*` is all but those in `refuse`.
@@ -29,6 +29,8 @@ class Entry:
     """A regular expression for all the operands, joined by spaces."""
     most: int | None = None
     """Any further operand would be written to."""
+    in_order: bool = False
+    """The first operand ends the options."""
     globs: bool = False
     """No option writes or runs anything, so it does not matter if a glob matches a file that is named like one."""
     language: str = ""

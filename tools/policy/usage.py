@@ -87,7 +87,7 @@ def _parse(usage: Usage, pending: list[Word]) -> None:
                 _check_certain(usage, word)
             usage.operands.append(word)
             runs = entry.operands in ("command", "script") and len(usage.operands) > entry.skip
-            takes_options &= not runs and entry.most is None
+            takes_options &= not (runs or entry.in_order) and entry.most is None
 
 
 def _check_certain(usage: Usage, word: Word) -> None:

@@ -1,5 +1,7 @@
 """Clients that may ask this host for something, and no other."""
 
+import re
+
 from tools.policy.usage import LOOPBACK, Usage
 
 _URL = rf"(?:https?://)?{LOOPBACK}(?::\d+)?(?:[/?][^\s\\]*)?"
@@ -55,3 +57,15 @@ def ip(usage: Usage) -> None:
     texts = [word.text for word in usage.operands]
     if texts[:2] == ["netns", "exec"] and usage.operands[3:]:
         usage.commands.append(usage.operands[3:])
+
+
+def socket_filter(usage: Usage) -> None:
+    """ss looks up the names in its filter."""
+    for word in usage.operands:
+        if word.unknown or re.search(r"[A-Za-z-]\d*\.\w|\.[A-Za-z]", word.text):
+            usage.contacts(word)
+
+
+def iptables(usage: Usage) -> None:
+    """Letters after -L or -S in one word are a chain's name to some versions, and further options to others."""
+    usage.require(r"[nvx]+", usage.values("-L -S"))

@@ -9,6 +9,7 @@ _ARITHMETIC_TESTS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
 def interpreter(usage: Usage) -> None:
+    usage.require("pipefail", usage.values("-o"))
     if "-c" in usage.leading and usage.operands:
         usage.scripts.append(usage.operands[0])
     elif not usage.has("--version"):
@@ -31,7 +32,9 @@ def with_environment(usage: Usage) -> None:
     count = next((index for index, word in enumerate(words) if "=" not in word.text), len(words))
     usage.exports += words[:count]
     usage.commands += [words[count:]] if words[count:] else []
-    usage.scripts += usage.values("-S --split-string")
+    for text in usage.values("-S --split-string"):
+        usage.scripts.append(text)
+        usage.unresolved = "`env -S` splits its command by rules of its own"
     usage.enters += usage.values("-C --chdir" if usage.name == "env" else "-D --chdir")
     if usage.name != "env" and usage.has("-i -s --login --shell"):
         # The words pass through a shell once more, which expands their variables.

@@ -1,0 +1,54 @@
+"""Clients of containers, clusters and databases."""
+
+import re
+
+from tools.policy.usage import Usage
+
+# A function can do anything, so a word before a parenthesis must be one of these.
+_BEFORE_PARENTHESIS = re.compile(
+    r"count|sum|min|max|avg|round|now|version|age|left|length|coalesce|extract|in|and|or|not|from|where|select|as"
+    r"|pg_size_pretty|pg_(?:database|relation|total_relation|table|indexes)_size|pg_is_in_recovery|pg_blocking_pids"
+    r"|pg_last_xact_replay_timestamp|pg_current_wal_lsn|pg_wal_lsn_diff|current_database"
+)
+_STATEMENT = re.compile(r"(?:show|select) [\w\s,.*()=<>!'%@/+:|-]*(?:\\g)?|\\(?:l|d[tuinx]?|conninfo)\+?")
+_NOT_A_READ = re.compile(
+    r"--|/\*|:=|\b(?:into|for|lock|next|nextval|user_mappings?|create\s+user|grants|mysql\s*\.|pg_shadow|pg_authid)\b"
+)
+_STATISTICS = re.compile(r"pg_\w+|(?:information_schema|performance_schema|pg_catalog)\.\w+")
+
+
+def container_exec(usage: Usage) -> None:
+    usage.enters += usage.values("-w --workdir")
+    usage.exports += usage.values("-e --env")
+
+
+def compose(usage: Usage) -> None:
+    """A compose file can be fetched from a git repository or a registry."""
+    usage.require(r"(?!github\.com/)[^:@]+\.ya?ml", usage.values("-f --file"))
+    container_exec(usage)
+
+
+def resources(usage: Usage) -> None:
+    kinds = usage.operands[:1] + [word for word in usage.operands if "/" in word.text]
+    if usage.name.endswith("get") and any(not w.exact or re.search(r"(?i)(?:^|,)secret", w.text) for w in kinds):
+        usage.refuse(f"`{usage.name}` may show the cluster's secrets")
+    usage.require(r"(?![\w-]*file\b).*", usage.values("-o --output"))
+
+
+def sql(usage: Usage) -> None:
+    """SHOW, and SELECT from the server's own statistics. A database's name can be a whole connection string."""
+    usage.require(r"[\w-]+", usage.values("-d --dbname"))
+    for word in usage.values("-e --execute -c --command"):
+        statements = filter(None, map(str.strip, word.text.lower().split(";")))
+        is_one_meta_command = ";" not in word.text or not word.text.lstrip().startswith("\\")
+        if not word.exact or not is_one_meta_command or not all(map(_only_reports, statements)):
+            usage.refuse(f"`{usage.name}` runs a statement that is not known to be a read")
+
+
+def _only_reports(statement: str) -> bool:
+    statement = " ".join(statement.split())
+    if not _STATEMENT.fullmatch(statement) or _NOT_A_READ.search(statement):
+        return False
+    tables = re.findall(r"\b(?:from|join)\b ?([\w.]*)", statement) if statement.startswith("select") else []
+    functions = re.findall(r"(?<![\w.])([\w.]++) ?\(", statement)
+    return all(map(_STATISTICS.fullmatch, tables)) and all(map(_BEFORE_PARENTHESIS.fullmatch, functions))
