@@ -5,8 +5,9 @@ import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from tools.arguments import ToolArguments
 from tools.base import InvalidCall, Outcome, Plan, Step, Tool, Workbench
 
 SHIPPED = Path(__file__).parent.parent / "runbooks"
@@ -109,7 +110,7 @@ def _opening(text: str) -> str:
     return f"{title}: {paragraph}" if paragraph[:1].isalpha() else title
 
 
-class RunbookArguments(BaseModel):
+class RunbookArguments(ToolArguments):
     name: str
     offset: int = Field(default=0, ge=0, description="Where to go on, if an earlier result said so.")
 

@@ -6,10 +6,13 @@ from typing import Any
 
 from getssh.playbook.text import Template, Texts
 from sessions.records import Proposal
+from tools.rollout import REBOOT_WAIT
+from tools.stages import DEFAULT_WAIT
 
 Task = dict[str, Any]
-DEFAULT_WAIT = 60
 POLL_SECONDS = 2
+STARTUP_SECONDS = 60
+"""Ansible counts its own login and start-up towards a task's timeout."""
 CANDIDATE_CHECKS = {r"/sudoers(\.d/[^/]+)?$": "/usr/sbin/visudo -cf %s", r"/sshd_config$": "/usr/sbin/sshd -t -f %s"}
 
 FIND_SHELL: Task = {
@@ -25,6 +28,8 @@ class Tasks:
     def __init__(self, step: Proposal, texts: Texts) -> None:
         self.step = step
         self.texts = texts
+        wait = step.arguments.get("wait")
+        self.wait = float(wait) if wait is not None else REBOOT_WAIT if step.arguments.get("reboots") else DEFAULT_WAIT
 
     def build(self) -> list[Task]:
         if self.step.tool == "run":
@@ -36,19 +41,22 @@ class Tasks:
         if not (command := self.step.commands.get(name)):
             return []
         shell = {"cmd": self.texts.value(f"{name}_text", command), "executable": Template("{{ getssh_shell.stdout }}")}
-        limit = {"timeout": math.ceil(self.step.timeout)} if self.step.timeout else {}
+        limit = {"timeout": math.ceil(self.step.timeout) + STARTUP_SECONDS} if self.step.timeout else {}
         return [{"name": title, "ansible.builtin.shell": shell, **limit, **keywords}]
 
     def _check(self) -> list[Task]:
-        wait = self.step.arguments.get("wait")
-        retries = max(math.ceil(float(DEFAULT_WAIT if wait is None else wait) / POLL_SECONDS), 1)
+        retries = max(math.ceil(self.wait / POLL_SECONDS), 1)
         polling = {"register": "checked", "until": "checked.rc == 0", "retries": retries, "delay": POLL_SECONDS}
-        return self._shell("check", "Wait for the check to pass", changed_when=False, **polling)
+        limit = math.ceil(self.wait) + STARTUP_SECONDS
+        return self._shell("check", "Wait for the check to pass", changed_when=False, timeout=limit, **polling)
 
     def _rollout(self) -> list[Task]:
         if self.step.arguments.get("reboots"):
             self.texts.define("reboot_text", self.step.commands["command"])
-            reboot = {"reboot_command": Template("{{ getssh_shell.stdout }} -c {{ reboot_text | quote }}")}
+            reboot = {
+                "reboot_command": Template("{{ getssh_shell.stdout }} -c {{ reboot_text | quote }}"),
+                "reboot_timeout": math.ceil(self.wait),
+            }
             change = [{"name": "Run the command, and wait for a new boot", "ansible.builtin.reboot": reboot}]
         else:
             change = self._shell("command", "Run the command")

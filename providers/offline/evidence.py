@@ -9,7 +9,8 @@ from providers.markdown import code
 from providers.offline.question import Question
 
 _COMPLAINT = re.compile(
-    r"not found|no such file|permission|not permitted|not been booted|no journal|can't|cannot|failed to|invalid option",
+    r"not found|no such file|permission|not permitted|not been booted|no journal"
+    r"|can't|cannot|failed to|invalid option|is a directory",
     re.IGNORECASE,
 )
 

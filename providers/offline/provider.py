@@ -15,7 +15,7 @@ from providers.offline.checks.memory import check_memory, check_oom
 from providers.offline.checks.ports import check_ports
 from providers.offline.checks.services import check_services
 from providers.offline.evidence import Finding, Host, Level, Probe, plural, quote, unchecked
-from providers.offline.question import Question
+from providers.offline.question import MAX_CHARACTERS, Question
 from providers.offline.report import name_hosts, report
 from providers.offline.turn import Turn, current_turn
 
@@ -30,7 +30,7 @@ CHECKS: dict[str, tuple[Check, ...]] = {
     "ports": (check_ports,),
     "logs": (check_logs,),
 }
-ADD_A_MODEL = "To add a model, type `/setup`, or run `getssh login NAME` (such as `getssh login deepseek`)."
+ADD_A_MODEL = "To add a model, type `/setup` or run `getssh login NAME`."
 ABILITIES = """\
 Without one I can check load, memory, OOM kills, disk space, inodes, services, listening ports and log errors. Try:
 
@@ -83,6 +83,8 @@ def _respond(turn: Turn, request: Request) -> tuple[list[str], str, list[ToolCal
     if not question.topics:
         thought = f'"{question.change}" asks for a change.' if question.change else "No rule matches these words."
         inability = "change anything" if question.change else "answer that"
+        if turn.too_long:
+            thought, inability = "That is too long to match by keyword.", f"read over {MAX_CHARACTERS:,} characters"
         return [thought], f"I cannot {inability}: I run on fixed rules, with no model. {ADD_A_MODEL}\n\n{ABILITIES}", []
     if not turn.hosts:
         return ["No host in scope fits these words, and another host is no substitute."], _which_host(turn, request), []
@@ -91,9 +93,8 @@ def _respond(turn: Turn, request: Request) -> tuple[list[str], str, list[ToolCal
     probes = sorted(wanted, key=lambda probe: -len(wanted[probe]))[: max(MAX_STEPS - turn.steps, 0)]
     thoughts = _observations(findings, turn) if turn.steps else _matched_rules(question)
     if not probes:
-        closing = (
-            "*From fixed rules, with no model. Add one with `/setup` or `getssh login` to go deeper or make changes.*"
-        )
+        unread = " They cannot read piped input, so it played no part." if turn.piped else ""
+        closing = f"*From fixed rules, with no model.{unread} {ADD_A_MODEL}*"
         return [*thoughts, "No rule calls for another command."], f"{report(findings)}\n\n{closing}", []
     thoughts += [f"Next: {probe.why[0].lower()}{probe.why[1:]}." for probe in probes]
     text = "That calls for a closer look." if turn.steps else _opening(turn)

@@ -17,10 +17,10 @@ KNOWN_SERVICES = (
 )
 TOPICS = {
     "load": words(
-        r"load(?![ -]?balanc)|loadavg|overloaded|cpus?|processors?|busy|iowait|i/?o",
+        r"load(?![ -]?balanc)|loadavg|overloaded|cpus?|processors?|busy|iowait|i/?o|uptime|^h?top$",
         "负载(?!均衡)|負載|处理器|繁忙",
     ),
-    "memory": words(r"memory|mem|ram|swap(?:ping)?|leak(?:s|ing)?", "内存|記憶體|交换分区"),
+    "memory": words(r"memory|mem|ram|swap(?:ping)?|leak(?:s|ing)?|free -[hmg]", "内存|記憶體|交换分区"),
     "oom": words(r"oom(?:[- ]?kill(?:s|ed|er)?)?|out of memory|killed", "内存溢出|被杀|被\\s?kill"),
     "disk": words(
         r"disks?|drives?|space|storage|file ?systems?|partitions?|volumes?|inodes?|df|du|enospc|read-only"
@@ -41,13 +41,14 @@ SYMPTOMS = (
         ),
         ("load", "memory", "disk"),
     ),
-    (words("full", "满了|滿了"), ("disk",)),
+    (words("full|(?:can't|cannot) (?:\\w+ )?(?:write|create|save)", "满了|滿了"), ("disk",)),
     (words("fail(?:s|ed|ing|ures?)", "失败"), ("services", "logs")),
     (
         words(
             r"health(?:y|check)?|wrong|status|diagnos\w+|troubleshoot|triage|overview|problems?|issues?|broken|down"
-            r"|alive|going on|happened|acting up|doing|look (?:at|around)|(?:is|are) .{1,40} (?:ok|okay|fine|up)"
-            r"|(?:everything|all) (?:ok|okay|fine|good)|check ?up|check(?= (?:everything|all|it|this|my|the)\b|\W*$)",
+            r"|alive|going on|happened|acting \w+|weird|doing|look (?:at|around)|(?:is|are) .{1,40} (?:ok|okay|fine|up)"
+            r"|(?:everything|all) (?:ok|okay|fine|good)|check ?up|check(?=\W*$)"
+            r"|check (?:everything|all|it|(?:this|my|the) (?:machine|server|host|box|system|computer))",
             "健康|体检|巡检|检查|檢查|排查|诊断|状态|状况|问题|异常|故障|正常|怎么了|怎么样|挂了",
         ),
         OVERVIEW,
@@ -100,6 +101,10 @@ class Question:
     sudo: bool = False
 
 
+def _unit_name(name: str) -> str:
+    return name.lower() if re.fullmatch(KNOWN_SERVICES, name.lower()) else name.removesuffix(".service")
+
+
 def read_question(text: str) -> Question:
     """`text` has had its host names taken out, so that a host called `logs` is not a subject."""
     text = _FAILS_TO.sub(r"\1", text)
@@ -108,14 +113,15 @@ def read_question(text: str) -> Question:
     paths = tuple(found[2] or found[3].rstrip(".") for found in _PATH.finditer(text))
     text = _PATH.sub(" ", text)
     named = (found[1] for pattern in _SERVICE for found in pattern.finditer(text))
-    services = tuple(dict.fromkeys(n.removesuffix(".service") for n in named if not _NOT_A_SERVICE.fullmatch(n)))
+    services = tuple(dict.fromkeys(_unit_name(name) for name in named if not _NOT_A_SERVICE.fullmatch(name)))
     ports = tuple(dict.fromkeys(int(found[1] or found[2]) for found in _PORT.finditer(text)))
     detail = bool(_DETAIL.search(text))
 
     topics = {topic: found[0] for topic, pattern in TOPICS.items() if (found := pattern.search(text))}
     if ports:
         topics.setdefault("ports", str(ports[0]))
-    if services and topics.keys() <= {"logs", "services"}:
+        topics.pop("services", None)
+    if services and not paths and topics.keys() <= {"logs", "services"}:
         topics = {"services": services[0]}
     if paths and detail and not topics:
         topics = {"disk": paths[0]}

@@ -16,25 +16,32 @@ _NOT_A_HOST = re.compile(
     re.IGNORECASE,
 )
 _ORDINARY = words(
-    "a|an|the|this|that|these|those|my|our|your|its?|there|here|what|which|who|why|how|is|are|was|be|so|too|very|not|no"
-    "|any|all|every|each|some|both|(?:any|every|some|no)(?:thing|one|where)|things?|and|or|of|in|on|for|if|whether|to"
-    "|with|me|us|i|we|you|them|please|now|today|yesterday|tonight|again|still|really|always|just|also|ok|out|up|about"
-    "|machines?|servers?|hosts?|box(?:es)?|nodes?|systems?|computer|laptop|pc|vm|container|linux|kernel|root|boot|fire"
-    "|startup|recent|last|latest|open|free|high|low|current|used|usage|running|getting|being|process(?:es)?|tcp|udp"
-    "|show|list|find|tell|give|get|see|look|help|can|could|would|will|do|does|did|has|have|had|am|were|where|when|let"
-    "|hi|hey|hello|thanks|need|want|report|investigate|analy[sz]e|inspect|scan|run|try|retry|recheck|same|display"
-    "|whats|enough|left|available|use|using|taking|eating|hogging|consuming|causing|making|keeps?|happening|past"
-    "|big|biggest|large|largest|most|more|almost|nearly|super|extremely|general|overall|quick|total|files?|folders?"
-    "|director(?:y|ies)|device|hours?|minutes?|days?|since|active|stopped|dead|deleted|hard|bit|suddenly|currently"
-    f"|kill|sudo|much|many|top|average|time|feels?|seems?|got|localhost|{KNOWN_SERVICES}"
+    # Grammar
+    "a|an|the|this|that|these|those|my|our|your|its?|there|here|what|whats|which|who|why|how|where|when|i|we|you|me|us"
+    "|them|is|are|was|were|am|be|being|do|does|did|has|have|had|can|could|would|will|should|and|or|but|so|if|whether"
+    "|of|in|on|at|for|to|by|with|from|about|since|after|before|under|over|out|up|off|not|no|any|all|every|each|some"
+    "|both|(?:any|every|some|no)(?:thing|one|where)|much|many|more|most|lots?|enough|too|very|super|bit|almost|still"
+    "|always|just|also|again|now|today|yesterday|tonight|please|thanks|hi|hey|hello|ok|[a-z]{4,}(?:ly|i[sz]e)"
+    # What people ask for
+    "|check|show|list|find|tell|give|get|got|getting|see|look|help|let|need|want|report|investigate|analy[sz]e|inspect"
+    "|scan|run|try|retry|recheck|display|explain|tail|read|review|print|monitor|verify|debug|test|kill|sudo|same"
+    # What they say about a machine
+    "|machines?|servers?|hosts?|box(?:es)?|nodes?|systems?|computer|laptop|pc|vm|containers?|linux|kernel|root|boot"
+    "|startup|device|files?|folders?|director(?:y|ies)|process(?:es)?|things?|apps?|application|java|python|ssh|tcp|udp"
+    "|usage|stats|summary|details?|info|top|average|time|hours?|minutes?|days?|recent|last|latest|past|current|general"
+    "|overall|quick|total|open|free|high|low|heavy|hard|big|biggest|large|largest|left|available|use|used|using|taking"
+    "|eating|hogging|consuming|causing|making|happening|going|running|active|stopped|dead|deleted|keeps?|feels?|seems?"
+    f"|percent|localhost|{KNOWN_SERVICES}"
 )
 _PLACE = re.compile(r"(?:\b(?:on|onto|host|ssh(?: to| into)?) (?:the |my |our )?|在\s?|@)$", re.IGNORECASE | re.ASCII)
 _SUBJECT = re.compile(
-    r"(?:^|[^\x00-\x7f]\s?|\b(?:is|are|does|did|has|check|diagnose|troubleshoot|at|in|of|for|from|with|about"
-    r"|usage|health|status) )"
+    r"(?:[^\x00-\x7f]\s?|(?:^|[,.?!] |\b(?:why|how) )(?:is|are|was|does|did|has) "
+    r"|\b(?:check|diagnose|troubleshoot|if|whether|at|in|of|for|from|with|about|usage|health|status) )"
     r"(?:the |my |our )?$",
     re.IGNORECASE | re.ASCII,
 )
+_PREDICATE = re.compile(r"\W*$|\s?[^\x00-\x7f]| (?:is|was|has|seems|feels|keeps|ran|went|out of|server|box|host)\b")
+_SUBJECTS = (*TOPICS.values(), *(pattern for pattern, _ in SYMPTOMS))
 _FILLER = words(
     "and|now|on|what|how|about|check|try|use|please|too|also|then|instead|i|mean|meant|the|this|my|all|machine|hosts"
     "|servers|localhost|locally|everywhere"
@@ -42,8 +49,10 @@ _FILLER = words(
 _LIST_GAP = re.compile(r"\s*(?:[,，、&和与]|,? ?and|or)\s*")
 _EXCEPT = words(r"except(?: for| on)?|but not(?: on)?|excluding|other than", "除了")
 _HERE = words(
-    r"(?:this|my) (?:machine|computer|laptop|pc|mac)|localhost|locally|here", "本机|本機|本地|这台(?:机器|电脑)|我的电脑"
+    r"(?:this|my) (?:machine|computer|laptop|pc|mac)|localhost|locally|here",
+    "本机|本機|本地|这台(?:机器|电脑)|我的电脑",
 )
+_THIS_HOST = words("this (?:server|host|box|system|node|vm|container)", "这台")
 _EVERYWHERE = words(
     r"(?:all|every|each|any|which)(?: of)?(?: the| my| our)? (?:hosts?|servers?|machines?|nodes?)|everywhere|fleet",
     "(?:所有|全部|哪些|哪台|每台)的?(?:主机|机器|服务器|节点)",
@@ -89,6 +98,8 @@ def find_mentions(text: str, scope: Sequence[str], groups: Mapping[str, Sequence
             continue
         pieces += [text[copied:start], "it"]
         copied = last_host_end = end
+    if _THIS_HOST.search(text):
+        mentions.doubtful = []
     mentions.rest = "".join(pieces) + text[copied:]
     if not mentions.hosts and _EVERYWHERE.search(text):
         mentions.hosts = [host for host in scope if host != "local"] or list(scope)
@@ -96,7 +107,7 @@ def find_mentions(text: str, scope: Sequence[str], groups: Mapping[str, Sequence
 
 
 def _is_ordinary(name: str) -> bool:
-    vocabulary = (_ORDINARY, _NOT_A_HOST, *TOPICS.values(), *(pattern for pattern, _ in SYMPTOMS))
+    vocabulary = (_ORDINARY, _NOT_A_HOST, *_SUBJECTS)
     number = name[0].isdigit() and name.count(".") < 3
     return number or not name.strip("*") or any(pattern.fullmatch(name) for pattern in vocabulary)
 
@@ -106,7 +117,12 @@ def _is_place(name: str, before: str) -> bool:
 
 
 def _is_subject(before: str, after: str) -> bool:
-    return after.startswith(("'s ", "’s ")) or bool(_SUBJECT.search(before[-30:]))
+    if after.startswith(("'s ", "’s ")):
+        return True
+    if before.strip().lower() in ("", "the", "my", "our"):
+        # "gandalf is slow" and "gandalf disk usage", but not "figure out why".
+        return bool(_PREDICATE.match(after)) or any(pattern.match(after.lstrip(": ")) for pattern in _SUBJECTS)
+    return bool(_SUBJECT.search(before[-40:]))
 
 
 def _resolve(name: str, scope: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[str]:

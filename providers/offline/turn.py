@@ -12,7 +12,6 @@ from providers.offline.question import AGAIN, FOLLOW_UP, MAX_CHARACTERS, OVERVIE
 from providers.offline.targets import Mentions, find_mentions
 
 REMEMBERED_PROMPTS = 10
-NEARLY_CUT_BYTES = 15_000
 _FAILURES = {
     "denied": "the step was denied",
     "cancelled": "the step was cancelled",
@@ -30,6 +29,8 @@ class Turn:
     why_hosts: str = ""
     unknown: tuple[str, ...] = ()
     """Names that may be hosts, but are not in scope."""
+    too_long: bool = False
+    piped: bool = False
     steps: int = 0
     results: dict[str, dict[str, Seen]] = field(default_factory=lambda: defaultdict(dict))
     """By host, then by command."""
@@ -39,8 +40,12 @@ class Turn:
 def current_turn(request: Request) -> Turn:
     prompts = {place: text for place, message in enumerate(request.messages) if (text := _words(message)) is not None}
     recent = list(prompts.values())[-REMEMBERED_PROMPTS:] or [""]
-    turn = _understand([text.strip()[:MAX_CHARACTERS] for text in recent], request)
-    _collect(turn, request.messages[max(prompts, default=0) + 1 :])
+    if len(recent[-1]) > MAX_CHARACTERS:
+        return Turn(Question(), too_long=True)
+    turn = _understand([text.strip() for text in recent if len(text) <= MAX_CHARACTERS], request)
+    prompt, *since = request.messages[max(prompts, default=0) :]
+    turn.piped = any(isinstance(block, Text) and "<piped>" in block.text for block in prompt.blocks)
+    _collect(turn, since)
     return turn
 
 
@@ -114,5 +119,5 @@ def _seen(output: HostOutput | None, result: ToolResult) -> Seen:
         return Seen(output.output, failure, failure if output.output else "")
     if result.edited:
         return Seen(output.output, caveat="you edited the command")
-    cut = len(output.output.encode()) > NEARLY_CUT_BYTES
+    cut = " bytes left out ...]" in output.output
     return Seen(output.output, caveat="the output was too long to read whole" if cut else "")

@@ -144,6 +144,13 @@ async def test_without_a_journal_the_syslog_files_are_read(machine):
     assert "4 × `app[3]: error: upstream 10.0.0.3 timed out`" in report
 
 
+async def test_a_named_log_is_read(machine):
+    (machine.folder / "app.log").write_text("started\nFATAL: no route to db\n")
+    assert "1 × `FATAL: no route to db`" in await machine.ask(f"any errors in {machine.folder}/app.log?")
+    for unreadable in (machine.folder, machine.folder / "missing.log"):
+        assert "could not check" in await machine.ask(f"any errors in {unreadable}?")
+
+
 async def test_without_systemd_a_named_service_is_looked_for_as_a_process(machine):
     machine.set_up("mount -t tmpfs run /run")
     assert "**Services**: could not check" in await machine.ask("any failed services?")
