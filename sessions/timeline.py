@@ -1,6 +1,6 @@
 """A journal as an incident: what happened in order, with each step told once, where it began."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sessions.cost import charge, totals
@@ -60,16 +60,12 @@ class Timeline:
         ledger = Ledger(records)
         steps: dict[str, Step] = {}
         self.entries: list[Record | Step] = []
-        for record in records:
-            call = record.step.call if isinstance(record, Decision) else None
-            call = record.call if isinstance(record, Marked | Result) else call
-            if call is None:
-                self.entries.append(record)
-            undecided = [each.id for each in record.reply.calls] if isinstance(record, Replied) else []
-            for name in [call] if call else [name for name in undecided if not _began(ledger.steps[name])]:
-                if name not in steps:
-                    steps[name] = Step(len(steps) + 1, record.at, ledger.steps[name], self._status(ledger.steps[name]))
-                    self.entries.append(steps[name])
+        for at, entry in _in_order(records):
+            if not isinstance(entry, str):
+                self.entries.append(entry)
+            elif entry not in steps:
+                steps[entry] = Step(len(steps) + 1, at, ledger.steps[entry], self._status(ledger.steps[entry]))
+                self.entries.append(steps[entry])
         self.steps = list(steps.values())
         self.title = " ".join(self._title(records).split())[:TITLE_CHARACTERS]
 
@@ -98,5 +94,17 @@ class Timeline:
         return next(filter(None, titles), self.header.id)
 
 
-def _began(state: StepState) -> bool:
-    return bool(state.decision or state.marks or state.result)
+def _in_order(records: Sequence[Record]) -> Iterator[tuple[float, Record | str]]:
+    """The records, with a call's ID for each that is about a step, and once more when its reply is over."""
+    calls: list[tuple[float, str]] = []
+    for record in records:
+        if isinstance(record, Decision):
+            yield record.at, record.step.call
+        elif isinstance(record, Marked | Result):
+            yield record.at, record.call
+        else:
+            if isinstance(record, Prompt | Replied):
+                yield from calls
+                calls = [(record.at, call.id) for call in record.reply.calls] if isinstance(record, Replied) else []
+            yield record.at, record
+    yield from calls

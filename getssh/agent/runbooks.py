@@ -74,7 +74,7 @@ class Library:
             import yaml
 
             try:
-                keys = yaml.load(front[1], yaml.BaseLoader) or {}
+                keys = yaml.load(front[1].replace("\xa0", " "), yaml.BaseLoader) or {}
             except (yaml.YAMLError, RecursionError):
                 keys = None
                 self.problems.append(f"{path}: the front matter is not YAML. Quote any value that holds a colon.")

@@ -23,7 +23,7 @@ class _Dumper(yaml.SafeDumper):
 
 def _represent(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     looks_like_jinja = not isinstance(text, Template) and re.search(r"\{[{%#]|^#jinja2", text)
-    style = '"' if inert(text) != text else "|" if "\n" in text else None
+    style = '"' if inert(text) != text or text.isspace() else "|" if "\n" in text else None
     return dumper.represent_scalar("!unsafe" if looks_like_jinja else "tag:yaml.org,2002:str", str(text), style)
 
 

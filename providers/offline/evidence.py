@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 from providers.markdown import code
 from providers.offline.question import Question
 
+LONGEST_LINE = 1000
 _COMPLAINT = re.compile(
     r"not found|no such file|permission|not permitted|not been booted|no journal"
     r"|can't|cannot|failed to|invalid option|is a directory",
@@ -21,7 +23,7 @@ class Probe:
     why: str = field(compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Seen:
     """What a probe came to on one host."""
 
@@ -31,9 +33,14 @@ class Seen:
     caveat: str = ""
     """Why the text may not be the whole answer."""
 
+    @cached_property
+    def lines(self) -> list[str]:
+        """No line that a check can use is long, and a long one would be slow to match."""
+        return [line for line in self.text.splitlines() if len(line) <= LONGEST_LINE]
+
     def rows(self, pattern: str) -> list[tuple[str, ...]]:
         """The groups of each line that matches from its start."""
-        return [found.groups("") for line in self.text.splitlines() if (found := re.match(pattern, line))]
+        return [found.groups("") for line in self.lines if (found := re.match(pattern, line))]
 
     def figures(self, pattern: str) -> dict[str, int]:
         return {name: int(value) for name, value in self.rows(pattern)}
@@ -43,7 +50,7 @@ class Seen:
         """Why the expected output is missing, in the host's own words if it had any."""
         if self.failure or self.caveat:
             return self.failure or self.caveat
-        complaint = next((line for line in self.text.splitlines() if _COMPLAINT.search(line)), None)
+        complaint = next((line for line in self.lines if _COMPLAINT.search(line)), None)
         return f"the host said {quote(complaint)}" if complaint else "the output was not in a form that the rules know"
 
 

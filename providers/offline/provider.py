@@ -15,7 +15,7 @@ from providers.offline.checks.memory import check_memory, check_oom
 from providers.offline.checks.ports import check_ports
 from providers.offline.checks.services import check_services
 from providers.offline.evidence import Finding, Host, Level, Probe, plural, quote, unchecked
-from providers.offline.question import MAX_CHARACTERS, Question
+from providers.offline.question import MAX_CHARACTERS, OVERVIEW, Question
 from providers.offline.report import name_hosts, report
 from providers.offline.turn import Turn, current_turn
 
@@ -95,7 +95,11 @@ def _respond(turn: Turn, request: Request) -> tuple[list[str], str, list[ToolCal
     if not probes:
         unread = " They cannot read piped input, so it played no part." if turn.piped else ""
         closing = f"*From fixed rules, with no model.{unread} {ADD_A_MODEL}*"
-        return [*thoughts, "No rule calls for another command."], f"{report(findings)}\n\n{closing}", []
+        return (
+            [*thoughts, "No rule calls for another command."],
+            f"{report(findings, _what_else(question))}\n\n{closing}",
+            [],
+        )
     thoughts += [f"Next: {probe.why[0].lower()}{probe.why[1:]}." for probe in probes]
     text = "That calls for a closer look." if turn.steps else _opening(turn)
     return thoughts, text, [_call(probe, wanted[probe], question.sudo) for probe in probes]
@@ -152,6 +156,12 @@ def _opening(turn: Turn) -> str:
     if turn.question.change:
         return f"{text} I cannot change anything, so I will only look. {ADD_A_MODEL}"
     return f"{text} These commands only read."
+
+
+def _what_else(question: Question) -> str:
+    if others := [topic for topic in OVERVIEW if topic not in question.topics]:
+        return f'To look further, say "check {", ".join(others)}".'
+    return 'If the trouble comes and goes, say "again" while it is happening.'
 
 
 def _which_host(turn: Turn, request: Request) -> str:

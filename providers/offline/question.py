@@ -80,7 +80,8 @@ _NOT_A_SERVICE = words(
 _PORT = re.compile(r"(?:\bports? ?|端口\s?|\b(?:on|using) :?|\s:)(\d{1,5})\b(?!\.\d)|\b(\d{1,5})\s?端口", re.I | re.A)
 _PATH = re.compile(r"""(["'`])(/[^"'`\n]*)\1|(?<![\w/:])(/[\w./@+-]*)""", re.ASCII)
 _DETAIL = words(
-    r"us(?:es|ing)|taking|eating|hogging|consuming|filling|largest|biggest|large|big", "占用|占了|佔用|最大|大文件"
+    r"us(?:es|ing)|taking|eating|hogging|consuming|filling|largest|biggest|large|big|most|top|consumers?",
+    "占用|占了|佔用|最大|大文件",
 )
 _SUDO = re.compile(r"\b(?:with sudo|as root)\b|(?<![不别要使])使?用\s?sudo", re.IGNORECASE | re.ASCII)
 FOLLOW_UP = words(r"^(?:and|also|(?:what|how) about)|there|its|again", "^那|^还有|呢")

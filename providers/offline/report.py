@@ -23,7 +23,8 @@ def name_hosts(hosts: Sequence[str], most: int = 4) -> str:
     return f"{shown} and {len(hosts) - most} more" if len(hosts) > most else shown
 
 
-def report(findings: Mapping[str, Sequence[Finding]]) -> str:
+def report(findings: Mapping[str, Sequence[Finding]], otherwise: str) -> str:
+    """`otherwise` is the next step to suggest if no finding has one."""
     hosts_of = defaultdict(list)
     for host, found in findings.items():
         for finding in dict.fromkeys(found):
@@ -48,9 +49,7 @@ def report(findings: Mapping[str, Sequence[Finding]]) -> str:
         for text, hosts in advice.items()
         if text
     ]
-    if steps:
-        parts += ["### Next", "\n".join(steps[:MOST_ADVICE])]
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, "### Next", "\n".join(steps[:MOST_ADVICE]) or otherwise])
 
 
 def _verdict(findings: Mapping[str, Sequence[Finding]]) -> str:

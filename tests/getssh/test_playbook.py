@@ -9,7 +9,9 @@ import pytest
 import yaml
 
 from getssh.playbook.playbook import playbook
+from tests.lab.driver import collect, open_agent
 from tests.lab.programs import require
+from tests.lab.provider_server import call
 from tests.sessions.incident import HEADER, step
 
 JINJA = "{{ 7 * 7 }} {% if %} {# c #} $HOME 'q' \\1 a=b 盘\u202e"
@@ -51,6 +53,28 @@ def test_only_changes_that_stand_are_exported():
     assert (plays[2]["become_user"], plays[2]["vars"]["ansible_user"]) == ("app", "deploy")
 
 
+async def test_a_real_session_can_be_played_again(play, provider_server, home, tmp_path):
+    conf, undone, own = tmp_path / "app.conf", tmp_path / "undone", tmp_path / "own"
+    conf.write_text("workers 2\n")
+    here = {"hosts": ["local"], "why": "To mend it."}
+    provider_server.configure(home)
+    provider_server.script(
+        call("edit_file", path=str(conf), old="2", new="4", validate=f"grep -q 4 {conf}", **here),
+        call("write_file", path=str(undone), content="x", **here),
+    )
+    async with open_agent() as agent:
+        await collect(agent.ask("more workers"))
+        await collect(agent.undo())
+        await collect(agent.run_own(f"echo DB_PASSWORD=fake-pw-123 >{own}", "local"))
+    assert "fake-pw-123" not in playbook(agent.records)
+    conf.write_text("workers 2\n")
+    own.unlink()
+
+    done = play(agent.records[1:], "-e", "step4_secret1=fake-other")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (conf.read_text(), undone.exists(), own.read_text()) == ("workers 4\n", False, "DB_PASSWORD=fake-other\n")
+
+
 def test_a_session_without_changes_is_a_valid_playbook(play):
     assert play([]).returncode == 0
 
@@ -64,6 +88,7 @@ def test_text_stays_text_and_files_keep_their_other_bytes(play, tmp_path):
     records = [
         *step("run", "local", {"command": f"[[ 1 ]] && cat >out <<'END'\n{JINJA}\nEND"}, why=JINJA),
         *step("write_file", "local", {"path": f"{tmp_path}/{{{{ a }}}}.json", "content": '{"a": [1,2]}\n\n'}),
+        *step("write_file", "local", {"path": f"{tmp_path}/empty", "content": ""}),
         *edit,
         *step("edit_file", "local", edit[1].step.arguments),
     ]
@@ -71,6 +96,7 @@ def test_text_stays_text_and_files_keep_their_other_bytes(play, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert (tmp_path / "out").read_text() == f"{JINJA}\n"
     assert (tmp_path / "{{ a }}.json").read_text() == '{"a": [1,2]}\n\n'
+    assert (tmp_path / "empty").read_text() == ""
     assert real.read_bytes() == b"caf\xe9 {{ x }}\r\nworkers 2\r\n" + JINJA.encode() + b"\r\nend\r\n"
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
     assert "\u202e" not in (tmp_path / "play.yml").read_text()

@@ -43,6 +43,7 @@ def test_three_are_shipped(home):
     ("front", "description"),
     [
         ("", "Failover: Promote the replica."),
+        ("---\ndescription:\xa0Pasted\xa0from a wiki\n---\n", "Pasted from a wiki"),
         ("---\ntags: [db]\n---\n", "Failover: Promote the replica."),
         ("---\nDescription: >\n  When db1\n  is lost\n---\n\n", "When db1 is lost"),
     ],

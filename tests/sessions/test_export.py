@@ -77,6 +77,13 @@ def test_a_recovered_result_closes_an_unknown():
     assert "`ok` on `web1`, as found on recovery" in report
 
 
+def test_a_call_that_a_crash_left_undecided_follows_the_one_before_it():
+    asked, decision, _ = step("run", "web1", {"command": "first"})
+    both = replied(*asked.reply.calls, ToolCall("second", "run", "{}"))
+    entries = json.loads(export([HEADER, both, decision], "json"))["timeline"]
+    assert [entry["status"] for entry in entries[1:]] == ["unknown", "not_started"]
+
+
 def test_the_latest_postmortem_and_title_are_on_top():
     report = export([*incident(), Postmortem("first", "m"), Postmortem("second", "m"), Renamed("Outage")], "markdown")
     assert report.startswith("# Incident report: `Outage`")

@@ -21,7 +21,7 @@ DELETED = Probe(
     r" -exec stat -Lc '%b %i %n' {} \; -exec readlink {} \; 2>/dev/null | head -100",
     "Find deleted files that still take space because a process holds them open",
 )
-_ROW = re.compile(r"\S.*?\s+(\d+)\s+(\d+)\s+(-?\d+)\s+(?:(\d+)%|-)\s+(/.*)")
+_ROW = re.compile(r"(\S.*?)\s+(\d+)\s+(\d+)\s+(-?\d+)\s+(?:(\d+)%|-)\s+(/.*)")
 _HELD = re.compile(r"^(\d+) (\d+) /proc/(\d+)/fd/\d+\n(/.*) \(deleted\)$", re.MULTILINE)
 _WRITABLE_KINDS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs")
 
@@ -30,6 +30,7 @@ _WRITABLE_KINDS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs")
 class Usage:
     """One row of df: KiB, or inodes."""
 
+    device: str
     mount: str
     total: int
     used: int
@@ -69,10 +70,11 @@ def _tables(seen: Seen) -> tuple[dict[str, Usage], dict[str, Usage]]:
     space: dict[str, Usage] = {}
     inodes: dict[str, Usage] = {}
     table: dict[str, Usage] = {}
-    for line in seen.text.splitlines():
+    for line in seen.lines:
         if row := _ROW.fullmatch(line):
-            if row[4]:
-                table[row[5]] = Usage(row[5], int(row[1]), int(row[2]), max(int(row[3]), 0), int(row[4]))
+            device, total, used, free, percent, mount = row.groups()
+            if percent:
+                table[mount] = Usage(device, mount, int(total), int(used), max(int(free), 0), int(percent))
         elif "/" not in line and ":" not in line and len(line.split()) >= 6:
             table = space if "1024" in line else {} if re.search(r"\d", line) or not space else inodes
     return space, {mount: row for mount, row in inodes.items() if row.total}
@@ -80,9 +82,13 @@ def _tables(seen: Seen) -> tuple[dict[str, Usage], dict[str, Usage]]:
 
 def _fullest_first(rows: list[Usage]) -> list[Usage]:
     """List a filesystem once, under its shortest name: a container sees the same one at /etc/hosts and elsewhere."""
-    distinct: dict[tuple[int, int, int], Usage] = {}
+    distinct: dict[tuple[str, int], Usage] = {}
     for row in sorted(rows, key=lambda row: len(row.mount)):
-        distinct.setdefault((row.total, row.used, row.free), row)
+        if row.device.startswith("/") and ("overlay", row.total) in distinct:
+            continue
+        # Every tmpfs has the same name, so only a real device says that two rows are one filesystem.
+        shared = row.device.startswith("/") or row.device == "overlay"
+        distinct.setdefault((row.device if shared else row.mount, row.total), row)
     return sorted(distinct.values(), key=lambda row: (-row.percent, -row.total))
 
 

@@ -65,7 +65,7 @@ def _cpu_shares(seen: Seen) -> dict[str, float]:
 def _busiest(seen: Seen, cpus: int) -> list[tuple[float, str]]:
     columns: list[str] = []
     busiest: list[tuple[float, str]] = []
-    for line in seen.text.splitlines():
+    for line in seen.lines:
         if line.split()[:1] == ["PID"] and "%CPU" in line.split():
             columns, busiest = line.split(), []
             continue

@@ -38,7 +38,7 @@ def check_logs(host: Host) -> Iterator[Finding]:
 def _from_files(host: Host, paths: tuple[str, ...], preface: str = "") -> Finding:
     command = f"tail -vn 500 {shlex.join(paths)} | grep -iE '^==>|err|fail|crit|fatal|panic'"
     seen = host.look(Probe(f"{command} | tail -{MOST_LINES} | cut -c-250", "Read recent errors from the log files"))
-    lines = [line for line in seen.text.splitlines() if not re.match(r"==> |tail: |\S*sh: ", line)]
+    lines = [line for line in seen.lines if not re.match(r"==> |tail: |\S*sh: ", line)]
     if entries := [re.sub(f"^{_STAMP}", "", line) for line in lines if _SEVERE.search(line)]:
         return _summary(entries, f"the last 500 lines of {' or '.join(map(quote, paths))}", ", of any age")
     if "Permission denied" in seen.text:

@@ -88,6 +88,14 @@ async def test_findings_come_with_their_figures(words, expected):
     assert [part for part in expected if part not in report] == []
 
 
+async def test_a_containers_bind_mounted_files_are_not_further_disks():
+    rows = [("overlay", "/"), ("/dev/sda1", "/etc/hosts"), ("/dev/sda1", "/etc/hostname")]
+    table = df(1).splitlines()[0] + "".join(f"\n{device} 9000 8900 100 99% {mount}" for device, mount in rows)
+    report = await Conversation(canned(df=table)).ask("disk")
+    assert "`/` is 99% full" in report
+    assert "/etc/host" not in report
+
+
 async def test_df_in_another_language():
     translated = df(50, inodes=97).replace(
         "Filesystem 1024-blocks Used Available Capacity Mounted on", "文件系统 1024-块 已用 可用 配额 挂载点"

@@ -72,6 +72,14 @@ async def test_a_full_disk_leads_to_its_largest_file(machine, name):
     assert not (machine.folder / "made").exists()
 
 
+async def test_filesystems_of_one_size_are_not_taken_for_one(machine):
+    for name in ("one", "two"):
+        machine.mount(name, "size=1m")
+        machine.do("cat /dev/zero >file")
+    report = await machine.ask("disk")
+    assert all(f"/{name}` is 100% full" in report for name in ("one", "two"))
+
+
 async def test_a_deleted_file_is_traced_to_its_holder_and_counted_once(machine):
     mount = machine.mount("data", "size=8m")
     machine.set_up("exec 7>'old log' 8<'old log'; cat /dev/zero >&7; rm 'old log'")
