@@ -6,15 +6,13 @@ import asyncio
 import gc
 import importlib
 import signal
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
-from textual.app import App, ComposeResult, SystemCommand
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.driver import Driver
-from textual.screen import Screen
 from textual.widgets import Static
 from textual.worker import WorkerFailed
 
@@ -38,6 +36,7 @@ SHORTCUTS = {
     "ctrl+s": "pause",
     "ctrl+y": "copy",
     "ctrl+g": "editor",
+    "ctrl+p": "palette",
     "f1": "help",
 }
 """Keys that stand for a slash command."""
@@ -47,6 +46,7 @@ class GetsshApp(App[None]):
     TITLE = "getssh"
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = None
+    ENABLE_COMMAND_PALETTE = False  # ours is a panel, so that it takes turns with a question
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+q", "quit", priority=True),
         Binding("ctrl+c", "interrupt", priority=True),
@@ -130,9 +130,6 @@ class GetsshApp(App[None]):
         super().copy_to_clipboard(text)
         self.run_worker(copy_with_program(text))
         self.activity.flash(f"Copied {len(text):,} characters.")
-
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        return self.controller.commands.for_palette() if self.controller else ()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Another screen has keys of its own."""

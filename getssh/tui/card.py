@@ -71,7 +71,7 @@ class Card(Panel[Answer]):
         where = f" on {step_text.host_list(step.hosts)}" if len(step.hosts) == 1 else where
         # The title stays in sight however far the rest is scrolled.
         tags = [step.risk, *["sudo"] * step.sudo, *["PRODUCTION"] * bool(step.production)]
-        super().__init__(" · ".join([f"{step_text.action(step)}{where}?", *tags]), step.risk)
+        super().__init__(" · ".join([f"{step_text.verb(step)}{' a file' * bool(step.path)}{where}?", *tags]), step.risk)
         self._question = question
         self._composer = composer
         self._body = PanelBody(Drawn(lambda width: _draw(question, width)))
@@ -103,7 +103,7 @@ class Card(Panel[Answer]):
 
     def hints(self) -> Text:
         if self._on_submit:
-            return key_hints(("Enter", "go on"), ("Ctrl+J", "new line"), ("Esc", "back"))
+            return key_hints(("Enter", "go on"), ("Esc", "back"))
         return key_hints(*((key, words) for key, (words, _) in self._actions.items()))
 
     def press(self, event: events.Key) -> bool:
@@ -192,6 +192,7 @@ class Card(Panel[Answer]):
     def _set_field(self, on_submit: Callable[[str], None] | None) -> None:
         self._on_submit = on_submit
         self._label.display = self._field.display = on_submit is not None
+        self._body.refresh(layout=True)
         self.keys.show(self.hints())
         self.screen.set_focus(self.field)
 

@@ -6,12 +6,9 @@ import asyncio
 import difflib
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Iterator
-from functools import partial
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-
-from textual.app import SystemCommand
 
 from getssh.errors import UsageError
 from getssh.terminal_text import one_line, printable
@@ -20,6 +17,7 @@ from getssh.tui.app import SHORTCUTS
 from getssh.tui.entries import Note
 from getssh.tui.layout import counted
 from getssh.tui.outside import edit_in_editor
+from getssh.tui.prompts import Item, Picker
 from getssh.tui.search import Search
 from getssh.tui.session_picker import pick_session
 from getssh.tui.step_text import host_list
@@ -96,11 +94,6 @@ class Commands:
         finally:
             self._under_way.discard(name)
 
-    def for_palette(self) -> Iterator[SystemCommand]:
-        for name, (usage, help, _) in COMMANDS.items():
-            fill = partial(self._controller.app.composer.fill, f"/{name} ")
-            yield SystemCommand(f"/{name}", help, fill if usage.isupper() else partial(self.start, name))
-
 
 @command("help", "List the commands and keys")
 async def _help(controller: Controller, _: str) -> None:
@@ -109,17 +102,27 @@ async def _help(controller: Controller, _: str) -> None:
     controller.show(table_entry(commands, KEYS.items()), from_top=True)
 
 
+@command("palette", "Pick a command from a list")
+async def _palette(controller: Controller, _: str) -> None:
+    items = [Item(name, f"/{name}", entry.help) for name, entry in COMMANDS.items() if name != "palette"]
+    name = await controller.app.dock.ask(Picker("Commands", items))
+    if name and COMMANDS[name].usage.isupper():
+        controller.app.composer.fill(f"/{name} ")
+    elif name:
+        controller.commands.start(name)
+
+
 command("setup", "Add a provider: its key, then a model")(models.setup)
 command("model", "Change the model or the provider", "[provider] [id]")(models.choose_model)
 command("effort", "Set how hard the model thinks", "[level]")(models.choose_effort)
 
 
-@command("hosts", "Show the hosts, or choose which may be touched", "[list|any]")
+@command("hosts", "Show the hosts, or choose which may be touched", "[list|all]")
 async def _hosts(controller: Controller, hosts: str) -> None:
     agent = controller.agent
     if hosts:
         controller.require_idle()
-        agent.set_hosts(None if hosts.lower() == "any" else hosts)
+        agent.set_hosts(None if hosts.lower() == "all" else hosts)
     scope = agent.scope
     rows = [(counted(len(scope.hosts), "host"), host_list(scope.hosts))]
     for group, members in scope.inventory.groups().items():

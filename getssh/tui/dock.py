@@ -18,6 +18,7 @@ from textual.widget import Widget
 
 from getssh.tui.bars import Bar
 from getssh.tui.composer import Composer
+from getssh.tui.line_view import LineView
 
 Answer = TypeVar("Answer")
 
@@ -83,7 +84,7 @@ class Dock(Vertical):
             return await panel.answer
         finally:
             self.panels.remove(panel)
-            if self.app.is_running:
+            if self.app.is_running and self.is_attached:
                 self._show_top()
                 panel.remove()
 
@@ -126,8 +127,7 @@ class Dock(Vertical):
 
     def _focus_composer(self) -> None:
         self._engaged = False
-        if self.composer:
-            self.screen.remove_class("asking")
+        self._hide_composer(False)
         self.screen.set_focus(self.composer)
 
     def _engage_after_pause(self) -> None:
@@ -140,9 +140,13 @@ class Dock(Vertical):
             self.set_timer(wait, self._engage_after_pause)
             return
         self._engaged = True
-        self.screen.set_class(not drafting, "asking")
+        self._hide_composer(not drafting)
         self.screen.set_focus(panel.field)
         self.rearm()
+
+    def _hide_composer(self, hidden: bool) -> None:
+        self.screen.set_class(hidden, "asking")
+        self.query(LineView).refresh(layout=True)  # a long question takes what room there is
 
     def rearm(self) -> None:
         """Keys count from the next time that the panel is drawn."""

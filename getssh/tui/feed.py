@@ -7,7 +7,7 @@ from getssh.agent.events import Event, Notice, Output, Progress
 from getssh.tui import passages
 from getssh.tui.entries import Note, Said, Thought, cost_entry, sources_entry
 from getssh.tui.line_view import Entry
-from getssh.tui.steps import StepEntry, bare_step
+from getssh.tui.steps import StepEntry, undecided_step
 from providers.base import Delta
 from providers.blocks import ServerTool, ToolCall
 from sessions import records
@@ -122,7 +122,7 @@ class Feed:
         entry = self.steps.get(result.call)
         if entry is None:
             call = self._calls.get(result.call) or ToolCall(result.call, "step", "")
-            entry = self._add_step(bare_step(call.id, call.name, call.arguments))
+            entry = self._add_step(StepEntry(undecided_step(call, result)))
         elif entry.result:  # what was unknown has been found out: that is news, and goes at the end
             entry = self._add_step(StepEntry(entry.step, entry.decision))
         entry.finish(result)

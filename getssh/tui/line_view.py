@@ -151,7 +151,7 @@ class LineView(Widget):
             self.go_to(shown[0][0])
 
     def seek(self, words: str, direction: int, *, afresh: bool = False) -> bool:
-        """Show the next match in that direction, going round at the end. No words clear the highlight."""
+        """Show the next match in that direction, going round at the end."""
         self._sought = re.compile(re.escape(words), re.IGNORECASE) if words else None
         if afresh or self._match is None:
             shown = self.rows_in_sight() or [((0, 0), BLANK)]
@@ -162,6 +162,10 @@ class LineView(Widget):
         if self._match and self._match not in dict(self.rows_in_sight()):
             self.go_to(self._back(self._match, self.size.height // 2))
         return self._match is not None
+
+    def stop_seeking(self) -> None:
+        self._sought = self._match = None
+        self.redraw()
 
     def _matches(self, sought: re.Pattern[str], start: Position, direction: int) -> Iterator[Position]:
         count = len(self.entries)

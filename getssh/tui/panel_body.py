@@ -7,8 +7,9 @@ from textual.strip import Strip
 from getssh.tui.layout import clipped, counted
 from getssh.tui.line_view import Entry, LineView, Position
 
-ROWS_AROUND = 10
-"""Left for the frame, the keys, a field, the status line and a glimpse of the transcript."""
+ROWS_AROUND = 7
+"""Left for the frame, the keys and the status line."""
+ROWS_TO_TYPE_IN = 8
 PINNED_ROWS = 2
 
 
@@ -18,7 +19,9 @@ class PanelBody(LineView):
         self._end_seen = False
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return min(len(self.entries[0].rows(max(width, 8))), max(viewport.height - ROWS_AROUND, 5))
+        typing = not self.screen.has_class("asking") or any(field.display for field in self.siblings if field.can_focus)
+        room = viewport.height - ROWS_AROUND - ROWS_TO_TYPE_IN * typing
+        return min(len(self.entries[0].rows(max(width, 8))), max(room, 5))
 
     def rows_in_sight(self) -> list[tuple[Position, Strip]]:
         shown, rows = super().rows_in_sight(), self._rows(0)

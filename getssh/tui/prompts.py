@@ -135,7 +135,7 @@ class Picker(Line):
         items = [
             item for item in self._items if all(word in f"{item.label} {item.detail}".casefold() for word in words)
         ]
-        items.sort(key=lambda item: item.value.casefold() != typed.casefold())
+        items.sort(key=lambda item: (item.value != typed, typed.casefold() not in item.label.casefold()))
         if self._free and typed and not (items and items[0].value == typed):
             # First, so that Enter never takes a longer name in place of the one that was typed.
             items.insert(0, Item(typed, typed, f"use this {self._free}"))

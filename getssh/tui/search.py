@@ -41,4 +41,4 @@ class Search(Line):
         self._seek(self._direction)
 
     def on_unmount(self) -> None:
-        self._view.seek("", self._direction)
+        self._view.stop_seeking()

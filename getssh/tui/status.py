@@ -83,8 +83,8 @@ def short_count(tokens: int) -> str:
 
 
 def status_line(agent: Agent, allow: str) -> tuple[Text, Text]:
-    provider, chosen, total = agent.provider, agent.scope.chosen, agent.totals
-    hosts = host_list(chosen) if chosen else "any host"
+    provider, scope, total = agent.provider, agent.scope, agent.totals
+    hosts = host_list(scope.hosts) if scope.chosen or len(scope.hosts) == 1 else f"all {len(scope.hosts):,} hosts"
     allowed = Text(f"allow {allow}" * (allow != "none"), "bold yellow")
     if provider.origin.protocol == "offline":
         return dotted([allowed, Text("offline (no model)", "bold"), hosts]), key_hints(("F1", "help"))

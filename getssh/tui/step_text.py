@@ -1,6 +1,7 @@
 """How a step is worded and drawn, on the card and in the transcript alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from rich.text import Text
 from textual.strip import Strip
@@ -25,7 +26,7 @@ STATUS_MARKS = {
     "not_started": ("○", "dim"),
     "waiting": ("○", "dim"),
 }
-_ACTIONS = {"rollout": "Roll out", "read_file": "Read", "edit_file": "Edit", "write_file": "Write", "undo": "Restore"}
+_VERBS = {"rollout": "Roll out", "read_file": "Read", "edit_file": "Edit", "write_file": "Write", "undo": "Restore"}
 _CONTINUED = "↪ "
 
 
@@ -38,13 +39,17 @@ def status_words(state: str) -> str:
     return one_line(state).replace("_", " ")
 
 
-def host_list(hosts: tuple[str, ...] | list[str]) -> str:
+def host_list(hosts: Iterable[str]) -> str:
+    return _folded(tuple(hosts))
+
+
+@lru_cache(maxsize=256)  # the status line and a running step ask again in every frame
+def _folded(hosts: tuple[str, ...]) -> str:
     return visible(fold(hosts))
 
 
-def action(step: Proposal) -> str:
-    verb = _ACTIONS.get(step.tool) or one_line(step.tool).replace("_", " ").capitalize()
-    return f"{verb} {single_line(step.path)}".rstrip()
+def verb(step: Proposal) -> str:
+    return _VERBS.get(step.tool) or one_line(step.tool).replace("_", " ").capitalize()
 
 
 def single_line(text: str) -> str:

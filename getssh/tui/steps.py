@@ -1,5 +1,7 @@
 """A step in the transcript: what runs and where, its output while it runs, and its result."""
 
+import json
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -12,6 +14,7 @@ from getssh.tui.board import board_rows
 from getssh.tui.entries import GUTTER
 from getssh.tui.layout import BLANK, clipped, counted, dotted, duration, row, wrapped
 from getssh.tui.line_view import Entry
+from providers.blocks import ToolCall
 from sessions.records import Decision, Proposal, Result
 
 LIVE_LINES = 6
@@ -19,6 +22,7 @@ LIVE_CHARACTERS = 64_000
 FOLDED_LINES = 8
 FOLDED_LINES_MANY_HOSTS = 14
 FOLDED_DEFINITION = 12
+_GROUP_HEADING = re.compile(rf"== .*?: ({'|'.join(step_text.STATUS_MARKS)})\b")
 _DECIDERS = {"rule": "a rule", "flag": "--allow"}
 
 
@@ -68,7 +72,7 @@ class StepEntry(Entry):
             rows += board_rows(step.hosts, self._states, width, paused=self.paused)
         rows += self._output_rows(width)
         for remark in filter(None, self._remarks()):
-            rows += wrapped(Text(printable(remark), "yellow"), width, "  ")
+            rows += wrapped(Text(printable(remark), "dim" if self._status() == "ok" else "yellow"), width, "  ")
         return rows
 
     def _status(self) -> str:
@@ -78,13 +82,15 @@ class StepEntry(Entry):
 
     def heading(self) -> Text:
         step, result, decision, status = self.step, self.result, self.decision, self._status()
-        title = Text(step_text.action(step), "bold")
+        title = Text(f"{step_text.verb(step)} {step_text.single_line(step.path)}".rstrip(), "bold")
         if step.hosts:
             title = Text.assemble(title, " on ", (step_text.host_list(step.hosts), "bold"))
         outcome = "waiting to be checked" if self.stranded else step_text.status_words(status)
         if result and len(result.hosts) == 1 and result.hosts[0].exit:
             outcome += f", exit {result.hosts[0].exit}"
         facts = [step_text.sudo_words(step), "edited" * step.edited]
+        if not (step.commands or step.path):
+            facts.append(one_line(" ".join(map(str, step.arguments.values()))[:100]))
         if decision and decision.by in _DECIDERS:
             facts.append(f"{'allowed ' * decision.allowed}by {_DECIDERS[decision.by]}")
         if result and result.recovered:
@@ -96,8 +102,8 @@ class StepEntry(Entry):
         return dotted([title, production, verdict, *(Text(fact, "dim") for fact in facts)])
 
     def _remarks(self) -> Iterable[str]:
-        if self.decision and not self.decision.allowed:
-            yield self.decision.note
+        if self.decision and not self.decision.allowed and self.decision.note:
+            yield "Your note: " * (self.decision.by == "user") + self.decision.note
         if self.result and len(self.result.hosts) == 1:
             yield self.result.hosts[0].note
         if self.stranded:
@@ -114,24 +120,39 @@ class StepEntry(Entry):
             return []
         if self.result is None:
             frames = (line.rstrip("\r").rpartition("\r")[2] for line in self.output.rstrip("\n").split("\n"))
-            return [_clipped_line(printable(line), width) for line in list(frames)[-LIVE_LINES:]]
-        text = printable(self.output).strip("\n")
-        if self.unfolded:
-            return wrapped(Text(text), width, GUTTER, GUTTER)
-        lines = text.split("\n")
-        room = FOLDED_LINES_MANY_HOSTS if len(self.result.hosts) > 1 else FOLDED_LINES
+            return [_clipped_line(Text(printable(line)), width) for line in list(frames)[-LIVE_LINES:]]
+        lines, grouped = printable(self.output).strip("\n").split("\n"), len(self.result.hosts) > 1
+        styled = _report_line if grouped else Text
+        if self.unfolded or (not self.result.hosts and self.result.status != "ok"):
+            return wrapped(Text("\n").join(map(styled, lines)), width, GUTTER, GUTTER)
+        room = FOLDED_LINES_MANY_HOSTS if grouped else FOLDED_LINES
         if len(lines) <= room + 1:
-            return [_clipped_line(line, width) for line in lines]
+            return [_clipped_line(styled(line), width) for line in lines]
         gap = Text(f"… {counted(len(lines) - room, 'more line')} (Ctrl+O)", "dim")
-        kept: list[Text | str] = [*lines[: room - 3], gap, *lines[-3:]]
-        return [_clipped_line(line, width) for line in kept]
+        return [_clipped_line(line, width) for line in (*map(styled, lines[: room - 3]), gap, *map(styled, lines[-3:]))]
 
 
-def _clipped_line(line: Text | str, width: int) -> Strip:
-    return clipped(Text.assemble(GUTTER, line[: 4 * width].expandtabs() if isinstance(line, str) else line), width)
+def _report_line(line: str) -> Text:
+    heading = _GROUP_HEADING.match(line)
+    return Text(line, step_text.status_mark(heading[1])[1] if heading else "")
 
 
-def bare_step(call: str, tool: str, arguments: str) -> StepEntry:
-    """For a call that came to no decision: it needed none, was invalid, or was never reached."""
-    details = one_line(arguments[:2000])
-    return StepEntry(Proposal(call, tool, {}, commands={} if details in ("", "{}") else {"arguments": details}))
+def _clipped_line(line: Text, width: int) -> Strip:
+    return Strip.join([row(GUTTER), clipped(line, width - len(GUTTER))])
+
+
+def undecided_step(call: ToolCall, result: Result) -> Proposal:
+    """What can be told of a call that came to no decision, because it was invalid or never reached."""
+    try:
+        arguments = dict(json.loads(call.arguments))
+    except (ValueError, TypeError, RecursionError):
+        arguments = {}
+    command, path = arguments.get("command"), arguments.get("path")
+    return Proposal(
+        call.id,
+        call.name,
+        arguments,
+        tuple(host.host for host in result.hosts),
+        commands={"command": command} if isinstance(command, str) else {},
+        path=path if isinstance(path, str) else "",
+    )

@@ -20,7 +20,6 @@ KEYS = {
     "Tab": "complete /command or @host",
     "Esc": "cancel the turn",
     "PgUp PgDn": "scroll; Ctrl+End follows again",
-    "Ctrl+P": "command palette",
     "!command": "run it yourself; the model sees the output",
     "!@hosts command": "the same, on those hosts",
 }
