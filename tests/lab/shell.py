@@ -6,10 +6,23 @@ from contextlib import asynccontextmanager, suppress
 
 import psutil
 
+from tests.lab.programs import require
 from tests.lab.prompter import ScriptedPrompter
 from tools.base import Step
 from tools.masking import Masker
 from tools.shell.runner import Shell
+
+UTILITIES = "sh awk cat date dd find head id mkdir rm rmdir sed sleep tail tr uname yes".split()  # noqa: SIM905
+
+
+def offer_only(sshd, stand_ins):
+    """Give the server's commands a PATH with just `UTILITIES`, and `stand_ins` by name. Returns its one folder."""
+    programs = sshd.folder / "bin"
+    programs.mkdir()
+    for name in {*UTILITIES, *stand_ins}:
+        (programs / name).symlink_to(require(stand_ins.get(name, name)))
+    sshd.configure(f"SetEnv HOME={sshd.home} PATH={programs}")
+    return programs
 
 
 @asynccontextmanager

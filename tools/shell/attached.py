@@ -40,10 +40,10 @@ async def run_attached(
     script = attached_script(command, change=False, merge_stderr=merge_stderr)
     channel.send(script + "gs_run_attached", on_stdout, command.stdin)
     clock = asyncio.get_running_loop().time
-    deadline = clock() + command.timeout
+    deadline = clock() + command.timeout - 0.01  # a timer may fire a tick early
     exit = await channel.finish(command.timeout, stop, READ_GRACE + STOP_SLACK)
     reason: Status = "cancelled" if stop.is_set() else "timeout"
-    if "stopping" in channel.words or (exit is None and (stop.is_set() or clock() >= deadline)):
+    if (stop.is_set() or clock() >= deadline) and (exit is None or "stopping" in channel.words):
         return stopped(reason, channel.words, exit, command.timeout)
     if exit is None:
         return Ending("unknown", note="The link was lost while the command ran.")

@@ -21,6 +21,8 @@ gs_run_attached() {
         gs_watcher=$!
     fi
     gs_listener=$!
+    # Outlive a command that signals its whole group.
+    trap : HUP INT TERM
     if [ "$gs_has_input" ]; then
         gs_print_input | gs_exec "$gs_command" 2>&"$gs_errors" 3<&- 4>&-
     else

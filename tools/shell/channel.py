@@ -21,6 +21,7 @@ T = TypeVar("T")
 _BOOTSTRAP = """sh -c 'echo "<$0>"; echo "<$0>" >&2; IFS= read -r gs_script && eval "$gs_script"'"""
 _NOISE_KEPT = 2000
 _STDERR_KEPT = 256 << 10
+_MAX_WORDS = 32
 
 
 class Refused(NotRun):
@@ -84,6 +85,7 @@ class Channel:
                 channel._take_stdout,
                 channel._take_stderr,
                 fresh=command.fresh,
+                timeout=command.timeout,
             )
         except Unreachable as error:
             raise NotRun("unreachable", str(error)) from error
@@ -141,7 +143,7 @@ class Channel:
         for line in lines:
             text, tagged, message = line.partition(self._tag)
             self._keep_stderr(text if tagged else text + b"\n")
-            if tagged:
+            if tagged and len(self.words) < _MAX_WORDS:
                 word, _, rest = message.decode(errors="replace").partition(" ")
                 self.words.setdefault(word, rest)
         self._keep_stderr(self._unparsed[:-_NOISE_KEPT])

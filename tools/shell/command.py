@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from tools.base import Status
 
+RECONNECT = 30.0
+
 
 @dataclass(frozen=True, slots=True)
 class Command:
@@ -15,7 +17,7 @@ class Command:
     """Reaches the host whole before the command starts, and is never written to its disk."""
     fresh: bool = False
     """Run over a new login."""
-    reconnect: float = 30.0
+    reconnect: float = RECONNECT
     """For how many seconds to try to reach a change again after its link is lost. With 0 it is unknown at once."""
 
 

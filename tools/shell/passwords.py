@@ -35,6 +35,10 @@ class Passwords:
         self._halted_step = ""
         self._halt_reason = ""
 
+    @property
+    def can_ask(self) -> bool:
+        return self._prompter.available
+
     async def open(self, host: str, step_id: str, attempt: Attempt) -> Channel:
         """Open a channel with the host's password. Raises `NotRun`; `Refused` means that the password was right.
 
@@ -50,7 +54,7 @@ class Passwords:
             return await self._try(host, password, step_id, attempt)
 
     async def _obtain(self, host: str, step_id: str) -> str:
-        if not self._prompter.available:
+        if not self.can_ask:
             raise NotRun("failed", "sudo needs a password, and there is no terminal to ask on. Nothing was run.")
         if self._typed_for in self.known:
             if self._reuse is None:

@@ -13,7 +13,7 @@ from tools.base import Mark, Step
 from tools.shell.attached import CHANGE_GRACE, STOP_SLACK, attached_script, exited, stopped
 from tools.shell.capture import HOST_LIMIT, TAIL_BYTES, Capture
 from tools.shell.channel import Channel, unless_stopped
-from tools.shell.command import Command, Ending, NotRun
+from tools.shell.command import RECONNECT, Command, Ending, NotRun
 from tools.shell.scripts import compose
 
 _MARK = "launch"
@@ -69,6 +69,8 @@ class Change:
         if not channel.words:
             raise NotRun("unreachable", "The host stopped answering before the command was started.")
         boot, _, path = (channel.words.get("receipt") or channel.words.get("attached", "")).partition(" ")
+        if path and not path.endswith(f"/{name}"):
+            raise NotRun("failed", "The host named an unusable folder for the receipt. Nothing was run.")
         mode: Literal["detached", "attached"] = "detached" if path else "attached"
         launch = Launch(part, mode, path, boot, command.timeout, command.sudo, command.sudo_user)
         self._step.mark(self._host, _MARK, **asdict(launch))
@@ -89,7 +91,7 @@ class Change:
     async def recover(self, launch: Launch) -> Ending:
         if launch.mode == "attached":
             return Ending("unknown", note=f"{_NO_RECEIPT} Its end was not seen.")
-        return await self._follow(launch, self._deadline(launch), Command("", 0).reconnect, give_up=0)
+        return await self._follow(launch, self._deadline(launch), RECONNECT, give_up=0)
 
     def _deadline(self, launch: Launch) -> float:
         """By when the host's own timer must have ended the command."""

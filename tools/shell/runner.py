@@ -42,8 +42,7 @@ class Shell:
         self.connections = connections
         self._masker = masker
         self._spool = Spool(outputs)
-        self._passwords = Passwords(prompter, masker)
-        self._sudo = Sudo(connections, self._passwords)
+        self._sudo = Sudo(connections, Passwords(prompter, masker))
         self._facts: dict[str, str] = {}
         self._spent: dict[str, dict[str, list[Launch]]] = {}
         """By step and host, the receipts that have given their answer."""
@@ -86,8 +85,6 @@ class Shell:
                 self._note_spent(host, step, part, ending)
             else:
                 ending = await run_attached(channel, command, capture.feed, step.stop)
-                if ending.status == "unknown" and not step.changes:
-                    ending = replace(ending, status="unreachable")
             return capture.result(ending)
 
         try:

@@ -60,7 +60,7 @@ gs_stop() {
 
 # Stop the command at its timeout, or on URG. USR1 dismisses it. It counts seconds, so that `pkill sleep` fools nobody.
 gs_watchdog() {
-    trap '' HUP TERM
+    trap '' HUP PIPE TERM
     trap 'kill -s KILL $!; exit' USR1
     trap 'gs_reason=cancelled gs_timeout=0' URG
     gs_reason=timeout

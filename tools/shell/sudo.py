@@ -62,7 +62,8 @@ class Way:
 class Sudo:
     def __init__(self, connections: Connections, passwords: Passwords) -> None:
         self._connections, self._passwords = connections, passwords
-        self._demands: dict[str, str] = {}
+        self._demands: dict[tuple[str, str | None], str] = {}
+        """By host and sudo user, where a shell needs a password: the `demand` of a direct call."""
         self._restricted: set[tuple[str, str | None]] = set()
 
     async def find_way(self, host: str, command: Command, step_id: str) -> Way:
@@ -75,7 +76,7 @@ class Sudo:
             raise NotRun("invalid", str(error)) from None
         if (host, command.sudo_user) in self._restricted and simple_words(command.text):
             return await self._direct(host, command)
-        if host not in self._passwords.known:
+        if host not in self._passwords.known or (host, command.sudo_user) not in self._demands:
             try:
                 return Way(await Channel.open(self._connections, host, command), command)
             except Refused as refusal:
@@ -84,6 +85,8 @@ class Sudo:
         try:
             return Way(await self._with_password(host, command, step_id), command)
         except Refused as refusal:
+            if "not in the sudoers" in refusal.said:
+                raise NotRun("failed", f"sudo refused, and nothing was run. {_brief(refusal)}") from None
             if not simple_words(command.text):
                 raise NotRun("failed", f"{_ONLY_CERTAIN_COMMANDS} {_brief(refusal)}") from None
             self._restricted.add((host, command.sudo_user))
@@ -108,17 +111,20 @@ class Sudo:
     async def _without_password(self, host: str, command: Command, refusal: Refused) -> Way | None:
         """A way that needs no password, or None if one would help."""
         found = await self._probe(host, command)
-        if "root" in found and command.sudo_user in (None, "root"):
+        as_root, restricted = command.sudo_user in (None, "root"), "restricted" in found
+        if "root" in found and as_root:
             return await self.find_way(host, replace(command, sudo=False), "")
         if "root" in found or "absent" in found:
             raise NotRun("failed", "sudo is not installed on the host. Nothing was run.")
         if "password" in found:
-            self._demands[host] = refusal.said
-        if "restricted" in found:
+            # Another account's command might print the same demand from a sudo of its own, and so be run twice.
+            self._demands[host, command.sudo_user] = refusal.said if as_root or "exempt" not in found else ""
+        if restricted:
             self._restricted.add((host, command.sudo_user))
-        if "listed" in found or ("restricted" in found and simple_words(command.text)):
+        may_be_exempt = "listed" in found and (as_root or not self._passwords.can_ask)
+        if may_be_exempt or (restricted and simple_words(command.text)):
             return await self._direct(host, command)
-        if "restricted" in found:
+        if restricted:
             raise NotRun("failed", _ONLY_CERTAIN_COMMANDS)
         if "password" not in found:
             raise NotRun("failed", f"sudo refused, and nothing was run. {_brief(refusal)}")
@@ -137,10 +143,10 @@ class Sudo:
     async def _direct(self, host: str, command: Command, *options: str) -> Way:
         words = sudo_words(command.sudo_user, *(options or ["-n"])) + simple_words(command.text)
         direct = replace(command, text=shlex.join(words), sudo=False, sudo_user=None)
-        demand = "" if options else self._demands.get(host, "")
+        demand = "" if options else self._demands.get((host, command.sudo_user), "")
         return Way(await Channel.open(self._connections, host, direct), direct, demand)
 
 
 def _brief(refusal: Refused) -> str:
-    """sudo's last word, without its quotation of getssh's own shell."""
-    return re.sub(r"'\S*sh -c .*'", "a shell", refusal.said.rpartition("\n")[2])
+    """sudo's last lines, without its quotation of getssh's own shell."""
+    return re.sub(r"'\S*sh -c .*'", "a shell", " ".join(refusal.said.splitlines()[-3:]))

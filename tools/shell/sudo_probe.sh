@@ -9,8 +9,11 @@ if ! command -v sudo >/dev/null; then
 fi
 case $(sudo -n ${gs_user:+"$gs_user"} -- sh -c : 2>&1) in
 *'password is required'* | *'authentication is required'*) echo password ;;
+*'unknown user'* | *tty*) exit ;;
 esac
+# Listing needs no password only for an account that is exempt from it for some command.
 if sudo -n -l >/dev/null; then
+    echo exempt
     sudo -n -l ${gs_user:+"$gs_user"} -- sh -c : >/dev/null || echo restricted
     [ $# -eq 0 ] || ! sudo -n -l ${gs_user:+"$gs_user"} -- "$@" >/dev/null || echo listed
 fi
