@@ -1,10 +1,10 @@
 """What the application sees of a provider. Light to import: no HTTP, no pydantic."""
 
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from providers.blocks import Message, Origin, Reply, Source, Usage
+from providers.blocks import Image, Message, Origin, Reply, Source, Usage
 
 ErrorCode = Literal[
     "auth",
@@ -109,6 +109,9 @@ class Provider(Protocol):
         A truncated or refused reply is still a `Reply`. With `patient`, go on waiting for a busy vendor after the
         retries are spent.
         """
+
+    def check_images(self, images: Iterable[Image]) -> None:
+        """Raise `ProviderError` for one that this model cannot read."""
 
     async def list_models(self) -> list[ModelInfo]: ...
 

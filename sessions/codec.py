@@ -18,4 +18,7 @@ def encode(record: Record) -> bytes:
 
 def decode(line: bytes) -> Record:
     """Raises ValueError."""
-    return _RECORD.validate_python(json.loads(line))
+    record = _RECORD.validate_python(json.loads(line))
+    if not 0 <= record.at < 2**33:
+        raise ValueError("no such time")
+    return record

@@ -85,7 +85,7 @@ class Agent:
     def ask(self, text: str, images: Sequence[Image] = (), piped: str = "") -> Events:
         async def turn() -> None:
             session = self._session
-            prompt = accept_prompt(text, images, piped, self.provider.model, self._bench.masker, session.emit)
+            prompt = accept_prompt(text, images, piped, self.provider, self._bench.masker, session.emit)
             await self._begin()
             self._begin_conversation(keeps_prompt=False)
             briefing = instructions.describe_scope(self.scope) if session.scope_is_news else ""

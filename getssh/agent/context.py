@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from getssh.agent import instructions, recap, tokens
-from getssh.agent.clipping import clip
 from getssh.agent.events import Working
 from getssh.agent.model import Model
 from getssh.agent.session import Session
 from getssh.errors import UsageError
 from providers.base import ProviderError, ToolSpec
 from sessions.records import Conversation, Record
+from tools.clipping import clip, size
 
 COMPACT_AT = 0.8
 """The share of the window at which to compact, which leaves the rest for the reply."""
@@ -131,7 +131,7 @@ class Context:
             "Summary": clip(summary, room // 4),
         }
         text = "\n\n".join([lead, *(f"{title}:\n{body}" for title, body in sections.items() if body)])
-        latest = recap.transcript(records, ledger, max(400, room - tokens.size(text)))
+        latest = recap.transcript(records, ledger, max(400, room - size(text)))
         return f"{text}\n\nLatest events:\n{latest}" if latest else text
 
     async def _summarise(self, current: Conversation, limit: int) -> str:
@@ -144,7 +144,7 @@ class Context:
         earlier = f"Notes so far:\n{current.summary}\n\n" if current.summary else ""
         system = instructions.SUMMARISE.format(words=max(40, limit // 8))
         for share in (1, 4):
-            record = recap.transcript(recent, self._session.ledger, (self._aside_room - tokens.size(earlier)) // share)
+            record = recap.transcript(recent, self._session.ledger, (self._aside_room - size(earlier)) // share)
             try:
                 reply = await self._model.aside(system, f"{earlier}Record:\n{record}\n\nWrite the notes.", current.id)
             except ProviderError as error:
@@ -153,7 +153,7 @@ class Context:
                 if error.code != "context_overflow":
                     raise
             else:
-                return clip(reply.text.strip(), limit, head_share=0.9) if reply.finish != "refusal" else current.summary
+                return clip(reply.text.strip(), limit) if reply.finish != "refusal" else current.summary
         return current.summary  # the journal's own facts are enough to go on with
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from getssh.agent.clipping import clip, first_that_fit
+from getssh.agent.fitting import first_that_fit
 from getssh.agent.runbooks import Runbook
+from tools.clipping import clip
 from tools.host_names import fold
 from tools.inventory import Scope
 

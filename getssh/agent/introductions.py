@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 
-from getssh.agent.clipping import clip
 from getssh.agent.history import REACHED, History
 from getssh.agent.runbooks import Library
 from tools.base import HostResult, Workbench
+from tools.clipping import clip
 from tools.host_names import fold
 from tools.policy.judge import Policy
 

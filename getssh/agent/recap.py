@@ -4,9 +4,10 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 
-from getssh.agent.clipping import clip, first_that_fit, last_that_fit
+from getssh.agent.fitting import first_that_fit, last_that_fit
 from sessions.records import Prompt, Proposal, Record, Replied, Result
 from sessions.steps import Ledger, StepState
+from tools.clipping import clip, size
 from tools.host_names import fold
 
 _SENTENCE = re.compile(r"[^\n。！？]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
@@ -70,7 +71,7 @@ def transcript(records: Sequence[Record], ledger: Ledger, limit: int) -> str:
             kept.append("[Earlier events are left out.]")
             break
         kept.append(clip(entry, max(200, limit // 2)))
-        limit -= len(kept[-1].encode(errors="replace")) + 2
+        limit -= size(kept[-1]) + 2
     return "\n\n".join(reversed(kept))
 
 

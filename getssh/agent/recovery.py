@@ -61,6 +61,7 @@ class Recovery:
                 standing[host] = HostResult(host, "unknown", note=f"not checked: {reason}")
         outcome = Outcome()
         if to_ask := tuple(host for host in proposal.hosts if host not in standing):
+            self._bench.shell.connections.expect(to_ask)
             tool = self._toolbox.tools[proposal.tool]
             outcome = await tool.recover(plan_of(proposal, tool, to_ask), step)
         text = outcome.text if not standing else ""

@@ -6,12 +6,13 @@ from typing import cast
 from providers.blocks import HostOutput
 from sessions.records import Decision, Proposal, Result
 from tools.base import HostResult, Outcome, Status, overall
+from tools.clipping import size
 from tools.grouping import report
 from tools.host_names import fold
 
 
 def of_outcome(call: str, outcome: Outcome, budget: int) -> Result:
-    grouped = report(outcome.hosts, budget - len(outcome.text.encode()), call) if outcome.hosts else ""
+    grouped = report(outcome.hosts, budget - size(outcome.text), call) if outcome.hosts else ""
     return Result(
         call,
         overall([outcome.status, *(host.status for host in outcome.hosts)]),

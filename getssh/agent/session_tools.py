@@ -6,11 +6,12 @@ from typing import ClassVar
 from pydantic import BaseModel, Field
 
 from getssh.agent import recap
-from getssh.agent.clipping import clip, last_that_fit
+from getssh.agent.fitting import last_that_fit
 from getssh.terminal_text import printable
 from providers.base import Provider
 from sessions.steps import Ledger
 from tools.base import Outcome, Plan, Step, Tool, Workbench
+from tools.clipping import clip
 
 
 class StepSearch(BaseModel):

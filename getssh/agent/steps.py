@@ -17,6 +17,7 @@ from providers.blocks import ToolCall
 from sessions.journal import StorageError
 from sessions.records import Marked, Proposal, Result
 from tools.base import HostResult, InvalidCall, Mark, Outcome, Plan, Step, Tool, Workbench
+from tools.clipping import size
 
 CLEAN_UP_SECONDS = 10
 
@@ -59,6 +60,7 @@ class StepRunner:
             all_ok = all_ok and result is not None and result.status == "ok"
 
     async def run(self, candidate: Candidate) -> None:
+        self._bench.shell.connections.expect(candidate.plan.hosts)
         plan, decision = await self._approver.decide(candidate)
         proposal = decision.step
         try:
@@ -141,5 +143,5 @@ class StepRunner:
         if self._introductions:
             introduction = await self._introductions.brief(outcome.hosts, probe=not step.stop.is_set())
         briefing = "\n\n".join(part for part in (results.edit_notice(proposal), introduction) if part)
-        budget = max(self._bench.budget // 2, self._bench.budget - len(briefing.encode(errors="replace")))
+        budget = max(self._bench.budget // 2, self._bench.budget - size(briefing))
         return replace(results.of_outcome(step.id, outcome, budget), briefing=briefing)

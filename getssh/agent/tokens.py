@@ -6,15 +6,12 @@ from collections.abc import Iterable
 from getssh.agent.history import History
 from providers.blocks import Image, Message, Reply, ServerTool, ToolCall
 from sessions.records import Conversation, Prompt
+from tools.clipping import size
 
 # Prose runs at about 4 bytes a token; logs, tables and hashes at 2 to 3. Guessing low costs a failed request.
 BYTES_PER_TOKEN = 2.5
 IMAGE_TOKENS = 1600
 BLOCK_TOKENS = 8
-
-
-def size(text: str) -> int:
-    return len(text.encode(errors="replace"))
 
 
 def tokens_in(text: str) -> int:

@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from dataclasses import replace
 
 from providers.base import Delta, ModelInfo, ProviderError, Request, StreamEvent
@@ -48,8 +48,7 @@ class OfflineProvider:
         self.search_route = False
 
     async def stream(self, request: Request, *, patient: bool = False) -> AsyncGenerator[StreamEvent, None]:
-        if any(isinstance(block, Image) for block in request.messages[-1].blocks):
-            raise _unsupported("read images")
+        self.check_images(block for block in request.messages[-1].blocks if isinstance(block, Image))
         if not request.tools:
             raise _unsupported("write a summary")
         thoughts, text, calls = _respond(current_turn(request), request)
@@ -59,6 +58,10 @@ class OfflineProvider:
         for line in text.splitlines(keepends=True):
             yield Delta("text", line)
         yield Reply((Thinking(thinking), Text(text), *calls), "tool_calls" if calls else "stop", self.origin)
+
+    def check_images(self, images: Iterable[Image]) -> None:
+        if any(images):
+            raise _unsupported("read images")
 
     async def list_models(self) -> list[ModelInfo]:
         return [self.model]

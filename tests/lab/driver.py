@@ -1,0 +1,56 @@
+"""Drives getssh as its two consumers do: the Agent in process, or the command in a subprocess."""
+
+import contextlib
+import json
+import subprocess
+
+from getssh.agent.agent import Agent
+from getssh.agent.frontend import Approve
+from getssh.options import Options
+from tests.lab.programs import GETSSH
+from tests.lab.prompter import ScriptedPrompter
+
+
+class ScriptedUser(ScriptedPrompter):
+    """Gives `answers` to the cards in turn, and then approves. An answer may be an async function of the card."""
+
+    def __init__(self, *answers, available=True):
+        super().__init__(available=available)
+        self.answers = list(answers)
+        self.cards = []
+
+    async def approve(self, question):
+        self.cards.append(question)
+        answer = self.answers.pop(0) if self.answers else Approve()
+        return await answer(question) if callable(answer) else answer
+
+
+def open_agent(user=None, **options):
+    return contextlib.aclosing(Agent(Options(**options), user or ScriptedUser()))
+
+
+class Events(list):
+    def of(self, kind):
+        return [event for event in self if isinstance(event, kind)]
+
+
+async def collect(events, on_event=lambda event: None):
+    seen = Events()
+    async for event in events:
+        seen.append(event)
+        on_event(event)
+    return seen
+
+
+def getssh(*arguments, stdin=b"", **settings):
+    """The finished process, with its output as text and, under --json, as `events`."""
+    done = subprocess.run([GETSSH, *map(str, arguments)], input=stdin, capture_output=True, check=False, **settings)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr
+    if "--json" in arguments:
+        done.events = [json.loads(line) for line in done.stdout.splitlines()]
+    return done
+
+
+def of_type(events, kind):
+    return [event for event in events if event["type"] == kind]
