@@ -73,11 +73,16 @@ class Client:
         call = encode(request, self.target)
         headers = await self._headers(self._protocol.key_header, request.conversation)
         attempt, may_repair = 0, True
+        repaired: Repaired | None = None
         while True:
             decoding = Decoding(self.target)
             try:
                 async with aclosing(decoding.run(self._events(call, headers))) as events:
                     async for event in events:
+                        # A repair lasts for the whole conversation, so it is reported only once it has worked.
+                        if repaired:
+                            yield repaired
+                            repaired = None
                         yield event
                 return
             except (VendorError, Rejection) as error:
@@ -87,7 +92,6 @@ class Client:
             if may_repair and (repair := self._repair(rejection, request, call)):
                 repaired, call = repair
                 may_repair = False
-                yield repaired
                 continue
             attempt += 1
             seconds = _delay(rejection, attempt, patient)
@@ -214,7 +218,7 @@ class Client:
 
     def _repair(self, rejection: Rejection, request: Request, sent: Call) -> tuple[Repaired, Call] | None:
         """The first repair that fits the complaint and changes the request."""
-        if rejection.code != "bad_request":
+        if rejection.code != "bad_request" or rejection.retries:
             return None
         for repair in self._protocol.repairs:
             if re.search(repair.complaint, rejection.evidence):

@@ -82,7 +82,9 @@ def holds_error(event: Any) -> bool:
         event.get("error")
         or event.get("type") in ("error", "response.failed")
         or dig(event, "base_resp", "status_code")
-        or (event.get("code") and "message" in event and "choices" not in event and "data" not in event)
+        or (
+            event.get("code") and ("message" in event or "type" not in event) and not event.keys() & {"choices", "data"}
+        )
     )
 
 

@@ -19,11 +19,10 @@ BORROWED_TRAITS = (
     "omits_empty_content",
     "calls_last",
     "max_tokens_field",
-    "needs_done",
+    "builtin_search",
     "error_codes",
 )
 """What a gateway takes over from a vendor through `reasoning_protocol`."""
-KIMI_BUILTIN_SEARCH = {"tools": [{"type": "builtin_function", "function": {"name": "$web_search"}}]}
 
 
 def resolve(settings: ProviderSettings, model: str | None = None, effort: str | None = None) -> Target:
@@ -204,11 +203,9 @@ def _field(path: str, value: str | int) -> Json:
 def _search(settings: ProviderSettings, traits: Traits) -> tuple[Json, bool]:
     if not settings.web_search:
         return {}, False
-    if settings.web_search == "builtin":
-        return KIMI_BUILTIN_SEARCH, False
-    if traits.search_route:
+    if settings.web_search is True and traits.search_route:
         return {}, True
-    if not traits.search:
-        problem = f"Provider {settings.name!r} has no web search that getssh knows of. Remove web_search from it."
+    if not (search := traits.search if settings.web_search is True else traits.builtin_search):
+        problem = f"Provider {settings.name!r} has no web search of that kind. Remove web_search from it."
         raise ProviderError("unsupported", problem)
-    return traits.search, False
+    return search, False

@@ -37,7 +37,7 @@ class Traits:
     system_role: str = "system"
     max_tokens_field: str = "max_tokens"
     reasoning_replay: Literal["as_received", "always", "always_with_tools"] = "as_received"
-    """`always` sends an empty `reasoning_content` for a turn that had none."""
+    """`always` sends empty reasoning for a turn that had none."""
     omits_empty_content: bool = False
     calls_last: bool = False
     """A turn's calls must be replayed together, after everything else."""
@@ -50,10 +50,12 @@ class Traits:
     error_codes: dict[str, str] = field(default_factory=dict)
     """For each of getssh's codes, the vendor's numbers with spaces between."""
 
-    # Side routes. Their paths start where the route's own path does.
+    # Listing and search. Their paths start where the route's own path does.
     listing_path: str = ""
     search: Json = field(default_factory=dict)
     """Body fields that let the vendor search by itself."""
+    builtin_search: Json = field(default_factory=dict)
+    """Used instead for `web_search = "builtin"`."""
     search_route: dict[str, str] = field(default_factory=dict)
     """`path`, and the names of the `query`, `count` and `results` fields."""
 

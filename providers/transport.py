@@ -35,9 +35,13 @@ LINK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, SOCKSError, OSError, UnicodeEr
 class Transport:
     def __init__(self, base_url: str) -> None:
         self._place = urlsplit(base_url).netloc
-        context = _tls_context()
+        proxy_url = _proxy_url(base_url)
+        # Loading CAs is slow, so plain HTTP gets a context that trusts nobody.
+        uses_tls = base_url.startswith("https:") or proxy_url.startswith("https:")
+        context = _tls_context() if uses_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
-            proxy = _proxy(base_url, context)
+            proxy_context = context if proxy_url.startswith("https:") else None
+            proxy = httpx.Proxy(proxy_url, ssl_context=proxy_context) if proxy_url else None
             self._client = httpx.AsyncClient(
                 verify=context,
                 proxy=proxy,
@@ -77,7 +81,11 @@ class Transport:
             async with self._client.stream(method, url, headers=headers, content=content) as response:
                 if not response.is_success:
                     raise await _failure(response)
-                yield response
+                try:
+                    yield response
+                except VendorError as error:
+                    error.headers = response.headers
+                    raise
         except LINK_ERRORS as error:
             raise self._unreachable(error) from error
 
@@ -205,17 +213,17 @@ def _tls_context() -> ssl.SSLContext:
     return context
 
 
-def _proxy(base_url: str, context: ssl.SSLContext) -> httpx.Proxy | None:
+def _proxy_url(base_url: str) -> str:
     """Chosen here because httpx ignores an IPv4 range in NO_PROXY and fails on an IPv6 one."""
     url = urlsplit(base_url)
     proxies = urllib.request.getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or urllib.request.proxy_bypass(url.netloc):
-        return None
-    for entry in proxies.get("no", "").split(","):
+    exceptions = [entry.strip() for entry in proxies.get("no", "").split(",")]
+    if not address or "*" in exceptions or urllib.request.proxy_bypass(url.netloc):
+        return ""
+    for entry in exceptions:
         with suppress(ValueError):
-            if entry.strip() == "*" or ipaddress.ip_address(url.hostname or "") in ipaddress.ip_network(entry.strip()):
-                return None
+            if ipaddress.ip_address(url.hostname or "") in ipaddress.ip_network(entry, strict=False):
+                return ""
     scheme, _, rest = address.rpartition("://")
-    scheme = {"": "http", "socks": "socks5"}.get(scheme, scheme)
-    return httpx.Proxy(f"{scheme}://{rest}", ssl_context=context if scheme == "https" else None)
+    return {"": "http", "socks": "socks5"}.get(scheme, scheme) + "://" + rest

@@ -43,6 +43,8 @@ def encode(request: Request, target: Target) -> Call:
     messages = []
     for message in request.messages:
         content = [part for block in message.blocks if (part := _block(block, calls))]
+        if isinstance(message, Reply) and _lacks_required_thinking(message, request, target.traits):
+            content.insert(0, {"type": "thinking", "thinking": ""})
         if content:
             messages.append({"role": "assistant" if isinstance(message, Reply) else "user", "content": content})
     body = {
@@ -56,6 +58,12 @@ def encode(request: Request, target: Target) -> Call:
     if UNBIND in request.repairs and dig(body, "thinking", "type") == "adaptive":
         return Call("/v1/messages", merged(body, UNBIND_BODY), UNBIND_HEADERS)
     return Call("/v1/messages", body)
+
+
+def _lacks_required_thinking(reply: Reply, request: Request, traits: Traits) -> bool:
+    """DeepSeek wants to be told that a turn did not think."""
+    required = traits.reasoning_replay != "as_received" and bool(request.tools)
+    return required and not any(isinstance(block, Thinking) for block in reply.blocks)
 
 
 def _block(block: ReplyBlock | ToolResult | Image, calls: dict[str, ToolCall]) -> Json | None:

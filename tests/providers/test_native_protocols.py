@@ -52,6 +52,13 @@ async def test_messages_replays_every_block_in_order():
     ]
 
 
+@pytest.mark.parametrize(("preset", "added"), [("deepseek", [{"type": "thinking", "thinking": ""}]), ("minimax", [])])
+async def test_messages_says_that_a_turn_did_not_think_only_where_that_is_required(preset, added):
+    call = {"type": "tool_use", "id": "t1", "name": "run", "input": {}}
+    sent = await replayed(target(preset, kind="anthropic"), *message([call], stop="tool_use"))
+    assert sent[1]["content"] == [*added, call]
+
+
 async def test_messages_resumes_a_paused_search_with_no_user_message():
     use = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {}}
     result = {"type": "web_search_tool_result", "tool_use_id": "s1", "content": [HIT | {"encrypted_content": "E"}]}
