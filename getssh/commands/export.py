@@ -18,8 +18,9 @@ def main(options: Options) -> int:
     if options.format == "ansible":
         from getssh.playbook.playbook import playbook
 
-        sys.stdout.write(playbook(records, problems))
+        text = playbook(records, problems)
     else:
         format = "json" if options.json else options.format
-        sys.stdout.write(export(records, format, thinking=options.thinking, problems=problems))
+        text = export(records, format, thinking=options.thinking, problems=problems)
+    sys.stdout.buffer.write(text.encode())  # a file, so UTF-8 whatever the locale
     return Exit.DONE

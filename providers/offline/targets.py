@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from providers.offline.question import KNOWN_SERVICES, SYMPTOMS, TOPICS, words
 
+MOST_WILDCARDS = 4
+"""More than a real pattern has, and few enough to match quickly."""
 _TOKEN = re.compile(r"(?<![\w/.@:-])@?(?:[\w*]|\[[\w,-]{1,80}\])(?:[\w.@*-]|[?:](?=\w)|\[[\w,-]{1,80}\])*", re.ASCII)
 _RANGE = re.compile(r"\[(\d[\d,-]*)\]")
 _HOST_SHAPED = re.compile(r"@|[a-z].*[\d*\[]|\*.*[a-z]|[a-z][\w-]*\.[a-z]{2}|\d+\.\d+\.\d+\.\d+", re.IGNORECASE)
@@ -49,10 +51,10 @@ _FILLER = words(
 _LIST_GAP = re.compile(r"\s*(?:[,，、&和与]|,? ?and|or)\s*")
 _EXCEPT = words(r"except(?: for| on)?|but not(?: on)?|excluding|other than", "除了")
 _HERE = words(
-    r"(?:this|my) (?:machine|computer|laptop|pc|mac)|localhost|locally|here",
+    r"(?:this|my) (?:machine|computer|laptop|pc|mac)|localhost|locally",
     "本机|本機|本地|这台(?:机器|电脑)|我的电脑",
 )
-_THIS_HOST = words("this (?:server|host|box|system|node|vm|container)", "这台")
+_THIS_HOST = words("here|this (?:server|host|box|system|node|vm|container)", "这台")
 _EVERYWHERE = words(
     r"(?:all|every|each|any|which)(?: of)?(?: the| my| our)? (?:hosts?|servers?|machines?|nodes?)|everywhere|fleet",
     "(?:所有|全部|哪些|哪台|每台)的?(?:主机|机器|服务器|节点)",
@@ -134,7 +136,7 @@ def _resolve(name: str, scope: Sequence[str], groups: Mapping[str, Sequence[str]
     login, _, bare = name.rpartition("@")
     if login:
         return [f"{login}@{host}" for host in _resolve(bare, scope, groups) if "@" not in host]
-    if not re.search(r"[*?\[]", name) or not name.strip("*"):
+    if not 0 < len(re.findall(r"[*?\[]", name)) <= MOST_WILDCARDS or not name.strip("*"):
         return []
     return [host for host in scope if _matches(wanted, host.lower().rpartition("@")[2])]
 

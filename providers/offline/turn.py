@@ -84,7 +84,7 @@ def _choose_hosts(question: Question, place: Mentions, carried: bool, request: R
         hosts, why = place.hosts, "named earlier" if carried else "as you asked"
         if place.here and "local" in request.hosts:
             hosts = [*hosts, "local"]
-    elif request.targeted:
+    elif request.targeted and not (place.here and "local" in request.hosts):
         hosts, why = list(request.hosts), "chosen for this session"
     elif place.doubtful and not place.here:
         return Turn(question, unknown=tuple(place.doubtful))

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import subprocess
 from dataclasses import replace
@@ -135,6 +136,12 @@ def test_a_damaged_journal_still_exports_and_names_the_damage(home, format):
     assert "Line 5 of" in done.stderr
     assert "/etc/app.conf" in done.stdout
     assert path.read_bytes() == damaged
+
+
+def test_the_report_is_utf8_in_any_locale(home):
+    save(home, [Prompt("磁盘满了")])
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "磁盘满了".encode() in subprocess.check_output([GETSSH, "export", "last"], env=ascii_only)
 
 
 def test_a_step_whose_decision_may_be_the_damaged_line_is_unknown():

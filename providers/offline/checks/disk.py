@@ -106,7 +106,7 @@ def _space(host: Host, rows: list[Usage], mounts: list[str]) -> Iterator[Finding
         yield _explain_space(host, row, mounts)
     for row in tight[FOLLOWED_UP:]:
         yield Finding(row.level, "Disk", f"{_fullness(row)}.", weight=row.percent)
-    if not tight:
+    if not tight and not host.question.paths:
         text = f"{_fullness(rows[0])}, the fullest of {plural(len(rows), 'filesystem')}."
         yield Finding(Level.FINE, "Disk", text, weight=rows[0].percent)
     asked = host.question.paths or ([rows[0].mount] if host.question.detail and not tight else [])

@@ -68,12 +68,10 @@ def _named(host: Host, name: str) -> Finding:
     asked = host.look(_probe(name))
     if asked.failure:
         return unchecked(f"Service {quote(name)}", asked.failure)
-    seen = host.look(
-        Probe(f"pidof {shlex.quote(name)} || echo not running", "systemd does not know it: look for the process")
-    )
+    seen = host.look(Probe(f"pidof {shlex.quote(name)}", "systemd does not know it: look for the process"))
     if pids := seen.rows(r"(\d+)[\d ]*$"):
         return Finding(Level.ANSWER, "Services", f"a process named {quote(name)} is running (PID {pids[0][0]}).")
-    if seen.text.strip() != "not running":
+    if seen.failure or seen.caveat or seen.text.strip():
         return unchecked(f"Service {quote(name)}", seen.reason)
     systemd = "there is no such unit" if properties else "systemd could not be asked"
     advice = 'It may go by another name: ask "what is listening?"'

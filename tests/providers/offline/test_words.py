@@ -52,6 +52,8 @@ def subjects(chat):
         ("high CPU", "load"),
         ("what's the load average", "load"),
         ("which processes use the most cpu", "load"),
+        ("which services have failed, and why?", "services"),
+        ("is any disk nearly full?", "disk"),
         ("any failed services?", "services"),
         ("are there failed systemd units", "services"),
         ("is nginx running?", "services"),
@@ -108,6 +110,7 @@ async def test_phrasings_that_name_no_host_check_this_machine_and_say_so(words, 
         ("disk on web[01,10-99999999999]", ["web01", "web10"]),
         ("disk on @web except web02", ["web01", "web10"]),
         ("disk on all hosts", list(FLEET[:-1])),
+        ("db1 is slow, what is going on here?", ["db1"]),
         ("disk on root@db1", ["root@db1"]),
         ("is mail.example.com out of space?", ["mail.example.com"]),
         ("disk on db1 and this machine", ["db1", "local"]),
@@ -142,6 +145,7 @@ async def test_a_hosts_name_is_not_a_subject():
         ("is nginx running on gandalf?", "gandalf"),
         ("disk on db1 and gandalf", "gandalf"),
         ("disk on @cache*", "cache*"),
+        (f"disk on {'*w' * 30}[1-2]", f"{'*w' * 30}[1-2]"),
         ("disk on web[50-60]", "web[50-60]"),
         ("is 192.0.2.7 out of space", "192.0.2.7"),
         ("memory of shop.example.org", "shop.example.org"),
@@ -162,6 +166,12 @@ async def test_chosen_hosts_are_the_default_and_the_limit():
     for words, hosts in [("why is checkout slow?", WEB), ("disk on web02", ["web02"]), ("disk on db1", [])]:
         await chat.ask(words)
         assert chat.hosts == hosts
+
+
+async def test_this_machine_is_local_among_chosen_hosts():
+    chat = conversation(targeted=True)
+    await chat.ask("disk on this machine")
+    assert chat.hosts == ["local"]
 
 
 async def test_a_follow_up_keeps_the_host_or_the_subject():
