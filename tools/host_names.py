@@ -13,7 +13,7 @@ MAX_HOSTS = 10_000
 _NAME = re.compile(r"(?:\w[\w.@+-]{0,254}@)?[\w:][\w.:+/%-]{0,254}")
 _ITEM = re.compile(r"(?:\[[^\[\]]*\]|[^,\s])+")
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
-_SPAN = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?(?:/[0-9]{1,18})?")
+_SPAN = re.compile(r"([0-9]{1,18})(?:[-:]([0-9]{1,18}))?(?:/[0-9]{1,18})?")
 
 
 class InventoryError(Exception):
@@ -45,7 +45,7 @@ def split_list(text: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def expand_ranges(pattern: str) -> tuple[str, ...]:
-    """`web[1-2]*` is `web1*` and `web2*`."""
+    """`web[1-2]*` is `web1*` and `web2*`. Ansible's `web[1:2]` works too."""
     pieces = _BRACKETS.split(pattern)
     if len(pieces) == 1:
         return (pattern,)
@@ -57,7 +57,7 @@ def expand_ranges(pattern: str) -> tuple[str, ...]:
     names = [pieces[0]]
     for numbers, text in zip(pieces[1::2], pieces[2::2], strict=True):
         try:
-            members = list(RangeSet(numbers))
+            members = [member for part in numbers.split(",") for member in RangeSet(part.replace(":", "-"))]
         except RangeSetParseError as error:
             raise InventoryError(f"{pattern!r} has a bad range: {error}.") from None
         names = [f"{name}{member}{text}" for name in names for member in members]

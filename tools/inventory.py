@@ -85,6 +85,7 @@ class Inventory:
         self._settings = settings or {}
         self._ansible_sources = ansible or []
         self._members: dict[str, tuple[str, ...]] = {}
+        self._group_globs: dict[str, list[str]] = {}
         self._member_keys: dict[str, frozenset[str]] = {}
 
     def names(self) -> tuple[str, ...]:
@@ -143,7 +144,19 @@ class Inventory:
     def _in_group(self, group: str, host: str) -> bool:
         if group not in self._member_keys:
             self._member_keys[group] = frozenset(split_user(name)[1].lower() for name in self.members(group) or ())
-        return split_user(host)[1].lower() in self._member_keys[group]
+        if split_user(host)[1].lower() in self._member_keys[group]:
+            return True
+        # A group's globs also cover hosts that are in no inventory, or a rule could be escaped with -H.
+        return split_user(host)[1] != LOCAL and any(host_names.matches(glob, host) for glob in self._globs(group))
+
+    def _globs(self, name: str) -> list[str]:
+        """Those in a group of the config, and in the groups within it."""
+        group = self._group_names.find(name)
+        if group is not None and group not in self._group_globs:
+            self._group_globs[group] = []
+            for item in _items(self._groups[group]):
+                self._group_globs[group] += [item] if is_glob(item) else self._globs(split_user(item)[1])
+        return self._group_globs.get(group or "", [])
 
     def _expand_item(self, item: str, within: tuple[str, ...] = ()) -> Iterator[str]:
         user, pattern = split_user(item)

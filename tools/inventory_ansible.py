@@ -13,9 +13,10 @@ from typing import Any
 from tools.host_names import InventoryError, is_name
 
 TIMEOUT = 60
+_ABOUT_BOM = "If the file starts with a byte order mark, which Ansible misreads, save it as UTF-8 without a BOM."
 _SSH_CONNECTIONS = {"ssh", "smart", "paramiko", "paramiko_ssh"}
 # By default Ansible only warns about a source that it cannot parse, and lists no hosts for it.
-_STRICT = {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true", "ANSIBLE_NOCOLOR": "true"}
+_STRICT = {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true", "ANSIBLE_NOCOLOR": "true", "PYTHONWARNINGS": "ignore"}
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,7 @@ def read_ansible(sources: list[Path]) -> AnsibleInventory:
 
     for host in members_of("all"):
         if not isinstance(host, str) or not is_name(host):
-            raise InventoryError(
-                f"The Ansible inventory has a host named {host!r}, which is not a host name. "
-                "If the file starts with a byte order mark, save it as UTF-8 without a BOM."
-            )
+            raise InventoryError(f"The Ansible inventory has a host named {host!r}. {_ABOUT_BOM}")
     hosts = {host: variables.get(host, {}) for host in members["all"]}
     return AnsibleInventory(hosts, {group: names for group, names in members.items() if names})
 
@@ -106,5 +104,5 @@ def _list(sources: list[Path]) -> dict[str, Any]:
     try:
         return dict(json.loads(done.stdout))
     except ValueError:
-        said = done.stderr.strip()[-1500:]
+        said = _ABOUT_BOM if "ufeff" in ascii(done.stderr) else done.stderr.strip()[-1500:]
         raise InventoryError(f"ansible-inventory cannot read {', '.join(map(str, sources))}:\n{said}") from None

@@ -8,15 +8,15 @@ from contextlib import suppress
 
 from tools.connections.askpass import askpass
 from tools.connections.base import Prompter, Sink
-from tools.connections.child import Child, capture, last_words
+from tools.connections.child import capture, last_words
 from tools.connections.hop import Hop, HopError
 from tools.connections.link import Spent
+from tools.connections.openssh_command import OpensshCommand
 from tools.connections.prompts import Dialogue
 
 IDLE_LIMIT = 1800
 """Seconds for which an unused master stays, should getssh be killed before it can close it."""
 _CONTROL_TIMEOUT = 5
-_SSH_FAILED = 255
 _NO_EXTRAS = ("ForwardAgent=no", "ForwardX11=no", "ClearAllForwardings=yes", "PermitLocalCommand=no", "Tunnel=no")
 
 
@@ -43,7 +43,7 @@ class OpensshLink:
         self.alive = False
 
     async def login(self, prompter: Prompter, *, fresh: bool) -> None:
-        if not fresh and self._hop.get("controlpath") and await self.master_answers():
+        if not fresh and self._hop.get("controlpath") and await self._master_answers():
             return
         self._folder = tempfile.mkdtemp(prefix="getssh-")
         self._ssh += ["-S", f"{self._folder}/master"]
@@ -67,17 +67,16 @@ class OpensshLink:
 
     async def start(
         self, command_line: str, on_stdout: Sink, on_stderr: Sink, *, last: bool, timeout: float | None
-    ) -> "_Command":
-        if not await self.master_answers():
+    ) -> OpensshCommand:
+        if not await self._master_answers():
             raise Spent("the connection was lost")
-        argv = [*self._argv(*_flags("ControlMaster=no", "BatchMode=yes", "LogLevel=QUIET")), command_line]
-        command = _Command(argv, self._env, on_stdout, on_stderr)
-        command.link = self
+        ssh = self._argv(*_flags("ControlMaster=no", "BatchMode=yes", "LogLevel=QUIET"))
+        command = OpensshCommand(ssh, command_line, self._env, (on_stdout, on_stderr), self._master_answers)
         if last:
             self._closing = asyncio.create_task(self._close_after(command))
         return command
 
-    async def master_answers(self) -> bool:
+    async def _master_answers(self) -> bool:
         self.alive = await self._control("check")
         return self.alive
 
@@ -87,7 +86,7 @@ class OpensshLink:
             await self._control("exit")
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    async def _close_after(self, command: "_Command") -> None:
+    async def _close_after(self, command: OpensshCommand) -> None:
         await command.wait()
         await self.aclose()
 
@@ -99,16 +98,3 @@ class OpensshLink:
 
     def _argv(self, *flags: str) -> list[str]:
         return [*self._ssh, *flags, *self._hop.destination.options, "--", self._hop.name]
-
-
-class _Command(Child):
-    link: OpensshLink
-
-    async def wait(self) -> int | None:
-        status = await super().wait()
-        # ssh exits with 255 both when the command did and when the link was lost.
-        return None if status == _SSH_FAILED and not await self.link.master_answers() else status
-
-    def close(self) -> None:
-        super().close()
-        self.terminate()
