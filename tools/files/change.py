@@ -1,0 +1,142 @@
+"""What every tool that changes a file does: show a real diff first, then go through the hosts one at a time."""
+
+import asyncio
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TypeVar
+
+from tools.base import HostResult, Outcome, Plan, Step, Tool
+from tools.files import diff
+from tools.files.arguments import ChangeArguments
+from tools.files.document import Document, FileProblem
+from tools.files.remote import MAX_FILE_BYTES, Found, Remote
+from tools.files.transaction import GRACE, Transaction, candidate_kind
+from tools.host_names import fold
+from tools.stages import in_batches, refuse_placeholders, roll, survey
+
+Arguments = TypeVar("Arguments", bound=ChangeArguments)
+
+_CHECKERS = {"sudoers": "visudo -c", "sshd_config": "sshd -t", "sshd_config.d": "sshd -t"}
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """What one host has, and what it is to have. None is no file."""
+
+    found: Found
+    content: bytes | None
+
+
+def _grouped(texts: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """(host, text) pairs, with each text once, beside the folded names of its hosts."""
+    hosts: dict[str, list[str]] = defaultdict(list)
+    for host, text in texts:
+        hosts[text].append(host)
+    return [(fold(names), text) for text, names in hosts.items()]
+
+
+def _listed(texts: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"{hosts}: {text}" for hosts, text in _grouped(texts)]
+
+
+class FileChange(Tool[Arguments]):
+    @abstractmethod
+    async def intend(self, remote: Remote, arguments: Arguments) -> Intent:
+        """Raises `FileProblem`."""
+
+    def plan(self, arguments: Arguments) -> Plan[Arguments]:
+        refuse_placeholders(arguments.commands)
+        hosts = self.bench.scope.resolve(arguments.hosts)
+        timer = (
+            f"A failure restores the old file. So does the host itself, if getssh has not logged in anew and "
+            f"confirmed {arguments.wait + GRACE:g} s after the last command."
+        )
+        return Plan(
+            arguments,
+            hosts=hosts,
+            why=arguments.why,
+            commands=arguments.commands,
+            paths=(arguments.path,),
+            writes=True,
+            sudo=arguments.sudo,
+            sudo_user=arguments.sudo_user,
+            timeout=arguments.timeout,
+            batches=in_batches(hosts, 1) if len(hosts) > 1 else (),
+            details=(timer,) if arguments.commands else (),
+        )
+
+    async def prepare(self, plan: Plan[Arguments]) -> Plan[Arguments]:
+        slots = asyncio.Semaphore(self.bench.concurrency)
+        intents: dict[str, Intent] = {}
+        problems: dict[str, str] = {}
+
+        async def visit(host: str) -> None:
+            async with slots:
+                try:
+                    intent = await self.intend(Remote(self.bench, plan, host), plan.arguments)
+                    if len(intent.content or b"") > MAX_FILE_BYTES:
+                        raise FileProblem(f"It would be larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+                    intents[host] = intent
+                except FileProblem as problem:
+                    problems[host] = self.bench.masker.mask(str(problem))
+
+        await asyncio.gather(*map(visit, plan.hosts))
+        intents = {host: intents[host] for host in plan.hosts if host in intents}
+        plan = await asyncio.to_thread(self._shown, plan, intents)
+        lines = _listed((host, problems[host]) for host in plan.hosts if host in problems)
+        return self.with_problems(plan, lines) if lines else plan
+
+    def with_problems(self, plan: Plan[Arguments], problems: list[str]) -> Plan[Arguments]:
+        """A change that cannot be made everywhere is made nowhere."""
+        return replace(
+            plan, diffs={}, problem="\n".join([f"{plan.arguments.path} was not changed anywhere.", *problems])
+        )
+
+    async def execute(self, plan: Plan[Arguments], step: Step) -> Outcome:
+        intents: Mapping[str, Intent] = plan.prepared
+
+        async def write(host: str) -> HostResult:
+            return await Transaction(self.bench, plan, step, host).run(intents[host].found, intents[host].content)
+
+        return await roll(in_batches(plan.hosts, 1), write, step, self.bench.concurrency)
+
+    async def recover(self, plan: Plan[Arguments], step: Step) -> Outcome:
+        return await survey(
+            plan.hosts, lambda host: Transaction(self.bench, plan, step, host).recover(), step, self.bench.concurrency
+        )
+
+    def _shown(self, plan: Plan[Arguments], intents: dict[str, Intent]) -> Plan[Arguments]:
+        @cache
+        def diff_of(target: str, encoding: str, *sides: bytes | None) -> str:
+            rows = (None if side is None else Document(side, encoding, self.bench.masker).rows() for side in sides)
+            return diff.unified(target, *rows)
+
+        path, settings = plan.arguments.path, self.bench.scope.inventory.settings
+        diffs = {
+            host: diff_of(intent.found.target, settings(host).encoding, intent.found.content, intent.content)
+            for host, intent in intents.items()
+        }
+        remarks = _listed((host, text) for host, intent in intents.items() for text in _remarks(path, intent))
+        return replace(
+            plan,
+            paths=tuple(dict.fromkeys([path, *(intent.found.target for intent in intents.values())])),
+            diffs=dict(_grouped((host, text) for host, text in diffs.items() if text)),
+            details=(*remarks, *plan.details),
+            prepared=intents,
+        )
+
+
+def _remarks(path: str, intent: Intent) -> Iterable[str]:
+    found = intent.found
+    if found.target != path:
+        yield f"the path leads to {found.target}."
+    if found.content == intent.content:
+        yield "the file is already as intended."
+        return
+    if found.links > 1:
+        yield f"the file has {found.links} hard links; the others keep the old content."
+    if intent.content is not None and (kind := candidate_kind(path, found.target)):
+        yield f"the new file must first pass {_CHECKERS[kind]}, if that is installed."

@@ -1,0 +1,56 @@
+"""The `edit_file` and `write_file` tools."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field
+
+from tools.base import InvalidCall, Plan
+from tools.files.arguments import ChangeArguments, FileText
+from tools.files.change import FileChange, Intent
+from tools.files.document import Document, FileProblem
+from tools.files.remote import Remote
+from tools.masking import has_placeholder
+
+
+class EditArguments(ChangeArguments):
+    old: Annotated[FileText, Field(min_length=1)]
+    new: FileText
+
+
+class WriteArguments(ChangeArguments):
+    content: FileText
+
+
+class EditFile(FileChange[EditArguments]):
+    name = "edit_file"
+    description = (
+        "Replace old, which must occur exactly once, with new, one host at a time. For a service's config, give the "
+        "commands validate, reload and check: they run in that order, and any failure restores the file."
+    )
+    arguments = EditArguments
+
+    def plan(self, arguments: EditArguments) -> Plan[EditArguments]:
+        if arguments.old == arguments.new:
+            raise InvalidCall("`old` and `new` are the same.")
+        if has_placeholder(arguments.new) and not has_placeholder(arguments.old):
+            raise InvalidCall("`new` holds the placeholder of a masked secret, which is not the real value.")
+        return super().plan(arguments)
+
+    async def intend(self, remote: Remote, arguments: EditArguments) -> Intent:
+        found = await remote.look(arguments.path)
+        if found.content is None:
+            raise FileProblem("There is no such file. write_file creates one.")
+        document = await asyncio.to_thread(Document, found.content, remote.encoding, self.bench.masker)
+        return Intent(found, await asyncio.to_thread(document.edited, arguments.old, arguments.new))
+
+
+class WriteFile(FileChange[WriteArguments]):
+    name = "write_file"
+    description = "Create a text file, or replace all of it. Otherwise as edit_file."
+    arguments = WriteArguments
+
+    async def intend(self, remote: Remote, arguments: WriteArguments) -> Intent:
+        found = await remote.look(arguments.path)
+        document = await asyncio.to_thread(Document, found.content or b"", remote.encoding, self.bench.masker)
+        return Intent(found, await asyncio.to_thread(document.rewritten, arguments.content))
