@@ -7,7 +7,7 @@ from sessions.records import Proposal
 from sessions.steps import Ledger, StepState
 from tools.host_names import fold
 from tools.masking import Masker
-from tools.policy.judge import fingerprint
+from tools.policy.judge import effects
 
 
 def repeat_warning(step: Proposal, ledger: Ledger, masker: Masker) -> str:
@@ -39,5 +39,6 @@ def _machine(host: str) -> str:
 
 def _effects(step: Proposal, masker: Masker) -> set[tuple[str, str]]:
     # Masked on both sides, since a command that the user typed is stored masked.
-    effects = {("command", fingerprint(masker.mask(text))) for name, text in step.commands.items() if name != "check"}
-    return effects | {("path", posixpath.normpath(step.path))} if step.path else effects
+    lines = (masker.mask(text) for name, text in step.commands.items() if name != "check")
+    found = {("command", effect) for line in lines for effect in effects(line)}
+    return found | {("path", posixpath.normpath(step.path))} if step.path else found

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import textwrap
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, get_args
@@ -11,7 +12,7 @@ from tools.policy.danger import danger_of
 from tools.policy.lexer import Part, RawWord, Simple
 from tools.policy.syntax import MAX_LENGTH, Block, Doubt, Loop, parse
 from tools.policy.usage import Usage, examine
-from tools.policy.words import UNKNOWN, Word, expand
+from tools.policy.words import UNKNOWN, Word, expand, shown
 
 Risk = Literal["read", "change", "destructive"]
 
@@ -49,10 +50,17 @@ class Analysis:
     beyond_rules: bool = False
     """The line does something that its commands do not show, such as redirecting to a file."""
     opens_secret: bool = False
+    written: list[str] = field(default_factory=list)
+    """The targets of its redirections."""
 
     def raise_to(self, risk: Risk, reason: str) -> None:
         if get_args(Risk).index(risk) > get_args(Risk).index(self.risk):
-            self.risk, self.reason = risk, reason
+            self.risk, self.reason = risk, brief(reason)
+
+
+def brief(reason: str) -> str:
+    """Cut between words, since masking would not recognise half a secret."""
+    return textwrap.shorten(reason, 200, placeholder=" ...", break_long_words=False, break_on_hyphens=False)
 
 
 class _TooMuch(Exception):
@@ -89,7 +97,7 @@ class _Walk:
             self.result.raise_to("destructive", "it is a fork bomb")
 
     def _unresolved(self, reason: str) -> None:
-        self.result.unresolved = self.result.unresolved or reason
+        self.result.unresolved = self.result.unresolved or brief(reason)
         self._unruly(f"cannot tell what it runs: {reason}")
 
     def _unruly(self, reason: str, risk: Risk = "change") -> None:
@@ -124,7 +132,7 @@ class _Walk:
 
     def _assign(self, name: str, values: list[Word] | None) -> None:
         if not environment.is_plain_variable(name):
-            self._unruly(f"setting {name[:40]} can change what other commands do")
+            self._unruly(f"setting {name} can change what other commands do")
         if name in self._variables:
             self.reassigned.add(name)
         if values is not None and name not in self._unfollowed:
@@ -135,7 +143,7 @@ class _Walk:
         if name in self._variables:
             self.reassigned.add(name)
         if not environment.is_harmless(assignment):
-            self._unruly(f"setting {str(Word(name))[:40]} can change what a command does")
+            self._unruly(f"setting {Word(name)} can change what a command does")
 
     def _expand(self, words: list[RawWord]) -> list[list[Word]]:
         for part in (part for word in words for part in word):
@@ -182,7 +190,7 @@ class _Walk:
         if operator.endswith("<<<"):
             self._input.append(target)
         elif re.match(r"/dev/(?:tcp|udp)/", target.text):
-            self._unruly(f"it opens a connection through {str(target)[:60]}")
+            self._unruly(f"it opens a connection through {target}")
         elif operator in ("<", "0<"):
             self._opened.append(target)
         elif operator in (">&", "1>&", "2>&") and target.text in ("1", "2", "-"):
@@ -190,18 +198,21 @@ class _Walk:
         elif "<" in operator:
             self._unruly(f"`{operator}` opens a descriptor that could be written to")
         elif target.text not in _SINKS:
-            self._unruly(f"it writes to {str(target)[:80]}", "destructive" if files.is_vital(target.text) else "change")
+            self.result.written.append(files.normalise(str(target)))
+            self._unruly(f"it writes to {target}", "destructive" if files.is_vital(target.text) else "change")
 
     def _command(self, words: list[Word]) -> None:
         first, *arguments = words
         self._spend(20 + sum(len(word.text) + 1 for word in words) * bool(self._wrappers))
         folder, program = posixpath.split(first.text)
         if not first.exact or first.sampled:
-            self._unresolved(f"the program's name is `{str(first)[:40]}`")
+            self._unresolved(f"the program's name is `{first}`")
         usage = examine(program, arguments)
         is_system = not folder or folder in _SYSTEM_FOLDERS
         if not is_system:
-            usage.doubt = f"`{str(first)[:60]}` is not in a system folder"
+            usage.doubt = f"`{first}` is not in a system folder"
+        if usage.sends_input and self._may_have_input():
+            usage.refuse(f"`{usage.name}` would send its input to the server")
         name = Word(program) if is_system else first
         command = Command((name, *arguments), not usage.doubt, usage.entry.transparent and is_system, self._wrappers)
         self.result.commands.append(command)
@@ -212,6 +223,11 @@ class _Walk:
         self._wrappers += (command,)
         self._run_inner(usage)
         self._wrappers = command.wrappers
+
+    def _may_have_input(self) -> bool:
+        earlier = (each for each in self.result.commands if not each.is_transparent or each.words[0].text == "env")
+        prints = any(shown(each.words) not in ("echo", "true") for each in earlier)
+        return prints or bool(self._input) or any(word.text != "/dev/null" for word in self._opened)
 
     def _note(self, usage: Usage) -> None:
         self._opened += usage.opens
@@ -242,13 +258,13 @@ class _Walk:
             for folder, is_glob in self._folders.items():
                 path = posixpath.join(folder, word.text) if not word.text.startswith("~") else word.text
                 self._spend(10 * len(path) + 100)
-                if UNKNOWN in path or word.splits:
+                if UNKNOWN in path:
                     self.result.opens_secret = True
-                    self.result.raise_to("change", f"cannot tell which file `{str(Word(path))[:60]}` is")
+                    self.result.raise_to("change", f"cannot tell which file `{Word(path)}` is")
                 elif files.is_secret(path, glob=word.glob or is_glob, tree=word.tree):
                     self.result.opens_secret = True
                     verb = "is" if word.exact else "may take in"
-                    self.result.raise_to("change", f"{files.normalise(path)[:80]} {verb} a well-known secret file")
+                    self.result.raise_to("change", f"{files.normalise(path)} {verb} a well-known secret file")
 
 
 def _is_assignment(word: RawWord) -> bool:

@@ -89,7 +89,8 @@ def _names_secret(path: str, glob: bool) -> bool:
     # `logs/*` is taken to hold no secret, but `*.k*` and `id_*` look for one.
     if names[-1].strip("*") and any(_agree(names[-1], pattern, glob) for pattern in _SECRET_NAMES):
         return True
-    return any(_contains(names, pattern.split("/"), glob) for pattern in _SECRET_PATHS)
+    patterns = (pattern.split("/") for pattern in _SECRET_PATHS)
+    return any((_contains if each[-1] == "*" else _ends_with)(names, each, glob) for each in patterns)
 
 
 def _contains(names: list[str], pattern: list[str], glob: bool) -> bool:
@@ -105,7 +106,7 @@ def _holds_secret(path: str, glob: bool) -> bool:
     if _HOLDS_SECRETS.fullmatch(path) or (glob and any(_covers(names, folder) for folder in _USUAL_FOLDERS)):
         return True
     folders = (pattern.split("/")[:length] for pattern in _SECRET_PATHS for length in range(1, pattern.count("/") + 1))
-    return any(len(names) >= len(folder) and _ends_with(names, folder, glob) for folder in folders)
+    return any(_ends_with(names, folder, glob) for folder in folders)
 
 
 def _covers(names: list[str], folder: str) -> bool:
@@ -113,5 +114,5 @@ def _covers(names: list[str], folder: str) -> bool:
 
 
 def _ends_with(names: list[str], folder: list[str], glob: bool) -> bool:
-    is_anchored = len(names) == len(folder) or names[-len(folder)].strip("*")
+    is_anchored = len(names) == len(folder) or (len(names) > len(folder) and names[-len(folder)].strip("*"))
     return bool(is_anchored) and _contains(names[-len(folder) :], folder, glob)

@@ -1,14 +1,15 @@
 """Classes a step, applies the user's rules to it, and decides who must agree before it runs."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from tools.base import Plan
 from tools.policy import files, matching
-from tools.policy.analysis import Analysis, Command, Risk, analyse
+from tools.policy.analysis import Analysis, Command, Risk, analyse, brief
 from tools.policy.rules import Rule
-from tools.policy.words import Word
+from tools.policy.words import Word, shown
 
 _SUDO = Word("sudo")
 
@@ -99,14 +100,14 @@ def decide(verdict: Verdict, *, allow: str, granted: bool, repeat: bool) -> Ruli
     return Ruling("ask", "default")
 
 
-def fingerprint(command: str) -> str:
-    """Equal for commands that differ only in spacing, quoting or a sudo prefix."""
+def effects(command: str) -> set[str]:
+    """Each part of the line that is not a proven read, the same whatever its spacing, quoting and wrappers."""
     analysis = analyse(command)
-    parts = [" ".join(map(str, each.words)) for each in analysis.commands if not each.is_transparent]
-    # What the list of commands leaves out must still tell two lines apart.
-    if analysis.beyond_rules or any(word.unknown for each in analysis.commands for word in each.words):
-        parts.append("".join(word for word in command.split() if word != "sudo").replace("'", "").replace('"', ""))
-    return "\n".join(parts)
+    found = {shown(each.words) for each in analysis.commands if not each.is_read}
+    found |= {f"> {path}" for path in analysis.written}
+    if analysis.unresolved:
+        found.add(re.sub(r"""\bsudo\s|[\s'"]""", "", command))
+    return found
 
 
 def _asking(verdict: Verdict, allow: str, by: Literal["rule", "default"], why: str) -> Ruling:
@@ -151,13 +152,13 @@ def _caught(
 ) -> str:
     for rule in (rule for rule in rules if rule.action == action):
         if rule.command:
-            subjects = [" ".join(map(str, each.words)) for each in commands if matching.catches(rule.command, each)]
+            subjects = [shown(each.words) for each in commands if matching.catches(rule.command, each)]
         elif rule.path:
             subjects = [path for path in paths if matching.covers_path(rule.path, path)]
         else:
             subjects = ["this step"] if commands or paths or has_hosts else []
         if subjects:
-            return f'the rule "{rule}" matches {subjects[0][:120]}'
+            return brief(f'the rule "{rule}" matches {subjects[0]}')
     return ""
 
 

@@ -71,14 +71,15 @@ def could_catch(pattern: str, command: Command) -> bool:
     words = [posixpath.basename(command.words[0].text)]
     for word in command.words[1:]:
         if word.splits or word.sampled or (not word.exact and not command.is_read):
-            words.append(UNKNOWN if word.sampled else re.sub(r"[*?\[]|$", UNKNOWN, word.text, count=1))
+            is_open = word.sampled or word.may_become_option
+            words.append(UNKNOWN if is_open else re.sub(r"[*?\[]|$", UNKNOWN, word.text, count=1))
         else:
             words.append(word.text)
     wanted = _split(pattern) or [pattern]
     fixed = re.split(r"[*?\[]", " ".join(word for word in wanted if not word.startswith("-")))[0]
     for spelling in _spellings(words):
-        known, is_open, _ = " ".join(spelling).partition(UNKNOWN)
-        if is_open and (fixed.startswith(known) or known.startswith(fixed)):
+        known, unknown, _ = " ".join(spelling).partition(UNKNOWN)
+        if unknown and (fixed.startswith(known) or known.startswith(fixed)):
             return True
     return False
 

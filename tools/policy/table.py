@@ -1,4 +1,4 @@
-"""The programs that getssh knows, read from `tables/`. docs/security.md says how to add one."""
+"""The programs that getssh knows, read from `tables/`."""
 
 import tomllib
 from dataclasses import dataclass
@@ -17,8 +17,9 @@ class Entry:
     """Allowed options, spelled in full. `-abc` is three of them; `+name` is `-name`; `*` is all but those in `refuse`.
 
     A last character says that there is a value: `=` any, `<` a file that is read, `@` a host, `?` only when attached.
-    A subcommand has its parent's options too.
     """
+    shared: str = ""
+    """Further options, which the subcommands take too."""
     refuse: str = ""
     needs: str = ""
     """One of these options must come before any operand."""
@@ -46,7 +47,7 @@ class Entry:
     def options(self) -> dict[str, str]:
         """Each option, with the mark of its value or an empty string."""
         options = {}
-        for flag in self.flags.split():
+        for flag in f"{self.shared} {self.flags}".split():
             name, mark = (flag[:-1], flag[-1]) if flag[-1] in "=<@?" else (flag, "")
             if name.startswith("--") or name == "*":
                 options[name] = mark
@@ -63,10 +64,10 @@ def entries() -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     for path in sorted((TABLES / "programs").glob("*.toml")):
         for names, fields in tomllib.loads(path.read_text("utf-8")).items():
-            programs, _, subcommands = (part.split(",") for part in names.partition(":"))
+            programs, _, subcommands = (part.split(",") for part in names.partition(": "))
             for name in (f"{program.strip()} {sub.strip()}".strip() for program in programs for sub in subcommands):
                 parent = found.get(name.rpartition(" ")[0], Entry())
-                found[name] = Entry(**fields | {"flags": f"{parent.flags} {fields.get('flags', '')}"})
+                found[name] = Entry(**{"shared": parent.shared} | fields)
     return found
 
 

@@ -23,6 +23,8 @@ class Usage:
     """Why this is not proven to be a read."""
     unresolved: str = ""
     """Why there is no telling what it runs."""
+    sends_input: bool = False
+    """It passes its input on to a server, which may take it for a request."""
     opens: list[Word] = field(default_factory=list)
     enters: list[Word] = field(default_factory=list)
     sets: list[str] = field(default_factory=list)
@@ -36,7 +38,7 @@ class Usage:
         self.doubt = self.doubt or reason
 
     def refuse_argument(self, argument: object) -> None:
-        self.refuse(f"`{self.name} {str(argument)[:60]}` is not known to be a read")
+        self.refuse(f"`{self.name} {argument}` is not known to be a read")
 
     def has(self, names: str) -> bool:
         return any(name in names.split() for name, _ in self.options)
@@ -51,13 +53,13 @@ class Usage:
 
     def contacts(self, host: Word, pattern: str = LOOPBACK) -> None:
         if not host.exact or not re.fullmatch(pattern, host.text):
-            self.refuse(f"`{self.name}` would contact {str(host)[:60]}")
+            self.refuse(f"`{self.name}` would contact {host}")
 
 
 def examine(program: str, arguments: list[Word]) -> Usage:
     entry = entries().get(program)
     if entry is None:
-        return Usage(program, Entry(), doubt=f"`{program[:60]}` is not known to be a read")
+        return Usage(program, Entry(), doubt=f"`{program}` is not known to be a read")
     usage = Usage(program, entry)
     _parse(usage, arguments[::-1])
     _check_operands(usage)
@@ -72,11 +74,13 @@ def examine(program: str, arguments: list[Word]) -> Usage:
 def _parse(usage: Usage, pending: list[Word]) -> None:
     """`pending` has the next argument last. An entry that lists no options at all gets its arguments as they are."""
     takes_options = bool(usage.entry.options) or not usage.entry.language
+    dashes = False
     while pending:
         word = pending.pop()
         entry = usage.entry
         if takes_options and word.text == "--":
-            takes_options = False
+            takes_options, dashes = False, True
+            usage.options.append(("--", None))
         elif takes_options and word.text.startswith("-") and word.text != "-":
             _option(usage, word, pending)
         elif not usage.operands and word.exact and f"{usage.name} {word.text}" in entries():
@@ -85,6 +89,8 @@ def _parse(usage: Usage, pending: list[Word]) -> None:
         else:
             if takes_options:
                 _check_certain(usage, word)
+            elif entry.operands == "names" and not entry.globs and "*" not in entry.options and dashes:
+                _check_after_dashes(usage, word)
             usage.operands.append(word)
             runs = entry.operands in ("command", "script") and len(usage.operands) > entry.skip
             takes_options &= not (runs or entry.in_order) and entry.most is None
@@ -94,7 +100,13 @@ def _check_certain(usage: Usage, word: Word) -> None:
     entry = usage.entry
     is_harmless = ("*" in entry.options and not entry.refuse) or (entry.globs and not (word.unknown or word.splits))
     if word.may_become_option and not is_harmless:
-        usage.refuse(f"`{str(word)[:60]}` could become any option of `{usage.name}`")
+        usage.refuse(f"`{word}` could become any option of `{usage.name}`")
+
+
+def _check_after_dashes(usage: Usage, word: Word) -> None:
+    """Not every program ends its options at `--`."""
+    if word.text.startswith("-") or word.may_become_option:
+        usage.refuse_argument(word)
 
 
 def _option(usage: Usage, word: Word, pending: list[Word]) -> None:
@@ -120,11 +132,11 @@ def _accept(usage: Usage, name: str, value: Word | None, pending: list[Word]) ->
     if mark is None and ("*" not in entry.options or any(each.startswith(name) for each in entry.refuse.split())):
         usage.refuse_argument(name.replace(UNKNOWN, "$..."))
         if entry.operands in ("command", "script"):
-            usage.unresolved = f"`{usage.name} {name[:40]}` hides which command it runs"
+            usage.unresolved = f"`{usage.name} {name}` hides which command it runs"
     if value is None and mark in ("=", "<", "@") and pending:
         value = pending.pop()
         # Some version of the program may take no value here, and this would then be an option.
-        if value.splits or re.match(r"--?[A-Za-z]", value.text) and name not in ("-e", "--regexp"):
+        if value.splits or (re.match(r"--?[A-Za-z]", value.text) and not (entry.globs and name == "-e")):
             usage.refuse_argument(f"{name} {value}")
         if value.glob:
             _check_certain(usage, value)

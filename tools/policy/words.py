@@ -47,7 +47,7 @@ Lookup = Callable[[Part], Sequence[Word] | None]
 """Each value that an expansion may have, or None if there is no telling."""
 
 _BRACES = re.compile(r"([^{}]*)\{(?:([^{},]*,[^{}]*)|(\d{1,4})\.\.(\d{1,4}))\}([^{}]*)")
-_WILDCARD = re.compile(r"[*?]|\[(?!$)")
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 def shown(words: Iterable[Word]) -> str:
@@ -107,7 +107,7 @@ def _joined(pieces: list[Word]) -> Word:
     text = "".join(piece.text for piece in pieces)
     return Word(
         UNKNOWN + text[2:] if re.match(r"~[\d+-]", text) else text,  # a folder from the shell's own stack
-        glob=any(piece.glob or (piece.text.endswith("[") and "]" in text) for piece in pieces),
+        glob=any(piece.glob for piece in pieces) and ("*" in text or "?" in text or "]" in text.partition("[")[2]),
         splits=any(piece.splits for piece in pieces),
         sampled=any(piece.sampled for piece in pieces),
     )

@@ -7,7 +7,8 @@ from tools.policy.usage import Usage
 _TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*+"|[A-Za-z_]\w*|[\d.]+|\|\||&&|\+\+|--|[^ \t]""")
 # awks differ on a slash inside brackets, so a bracket that holds one is not accepted.
 _REGEX = re.compile(r"/(?:\[\^?+\]?+(?:\[:\w+:\]|\\[^/\n\]]|[^\]\n/\\])*+\]|\\.|[^/\\\n\[])*+/")
-_FORBIDDEN = {"system", "getline", "ARGV", "ARGC", "SYMTAB", "extension", "|", "@", "#", "\\", '"'}
+# Also at the end of a longer word: to awk, `1e5system` is a number and a call.
+_FORBIDDEN = re.compile(r'\w*(?:system|getline|ARGV|ARGC|SYMTAB|extension)|[eExX]\w*printf?|[|@#\\"]')
 _BEFORE_REGEX = {"", *"(,{};!~=\n?:", "&&", "||"}
 _KEYWORDS = {"print", "printf", "return", "case", "else", "do", "in", "exit", "length", "delete", "next", "break"}
 
@@ -34,7 +35,7 @@ def _only_prints(program: str) -> bool:
             if not regex:
                 return False
             token, position = "/regex/", regex.end()
-        elif token in _FORBIDDEN or (token == "/" and not _surely_divides(previous, closed)):
+        elif _FORBIDDEN.fullmatch(token) or (token == "/" and not _surely_divides(previous, closed)):
             return False
         elif token == ">" and printing_at is not None and len(openers) <= printing_at:
             return False

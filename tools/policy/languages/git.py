@@ -10,6 +10,6 @@ def check(usage: Usage) -> None:
     # Outside a repository, `git diff` compares any two files or folders.
     compares_folders = usage.name == "git diff" and len(usage.operands) > 1
     for word in usage.operands + usage.values("-L"):
-        usage.opens.append(replace(word, text=word.text.rpartition(":")[2], tree=compares_folders and word.text != "."))
+        usage.opens.append(replace(word, text=word.text.rpartition(":")[2], tree=compares_folders))
     if any("%G" in word.text for word in usage.values("--format --pretty")):
         usage.refuse("`%G` makes git run gpg")

@@ -4,7 +4,7 @@ import re
 
 from tools.policy.usage import LOOPBACK, Usage
 
-_URL = rf"(?:https?://)?{LOOPBACK}(?::\d+)?(?:[/?][^\s\\]*)?"
+_URL = rf"(?:https?://)?{LOOPBACK}(?::\d+)?(?:/[^\s\\]*)?"
 _PLAIN_HEADER = (
     r"(?i:host|accept(?:-encoding|-language)?|user-agent|content-type|connection|origin|authorization):[^\r\n]*"
 )
@@ -34,12 +34,15 @@ def wget(usage: Usage) -> None:
 
 
 def tls_client(usage: Usage) -> None:
+    usage.sends_input = True
     for address in usage.values("-connect"):
         usage.contacts(address, rf"{LOOPBACK}:\d+")
 
 
 def lookup(usage: Usage) -> None:
     """Looking up `data.example.com` sends the data to whoever serves example.com. A bare name stays with the resolver."""
+    if usage.name == "nslookup" and not usage.operands:
+        usage.refuse("`nslookup` alone takes names from its input")
     is_getent = usage.name.startswith("getent")
     for index, word in enumerate(usage.operands):
         names_server = index > 0 and usage.name in ("host", "nslookup")

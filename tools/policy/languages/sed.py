@@ -26,7 +26,7 @@ def check(usage: Usage) -> None:
         scripts += usage.operands[:1]
     for script in scripts:
         if not script.exact or not _only_prints(script.text):
-            usage.refuse(f"the sed script `{str(script)[:60]}` may do more than print")
+            usage.refuse(f"the sed script `{script}` may do more than print")
 
 
 def _only_prints(script: str) -> bool:

@@ -22,6 +22,14 @@ def container_exec(usage: Usage) -> None:
     usage.exports += usage.values("-e --env")
 
 
+def pod_exec(usage: Usage) -> None:
+    """Until it meets `--`, kubectl takes options from anywhere, and the command starts after it."""
+    if not usage.has("--"):
+        usage.refuse(f"`{usage.name}` needs `--` before its command")
+        texts = [word.text for word in usage.operands]
+        usage.commands += [usage.operands[texts.index("--") + 1 :]] if "--" in texts[:-1] else []
+
+
 def compose(usage: Usage) -> None:
     """A compose file can be fetched from a git repository or a registry."""
     usage.require(r"(?!github\.com/)[^:@]+\.ya?ml", usage.values("-f --file"))

@@ -26,8 +26,15 @@ def evaluate(usage: Usage) -> None:
         usage.scripts.append(Word(text.partition("=")[2] if usage.name == "alias" else text))
 
 
+def keyword(usage: Usage) -> None:
+    """After `time`, tree-sitter takes the shell's keywords for the names of programs."""
+    usage.unresolved = f"getssh does not follow `{usage.name}` here"
+    usage.refuse(usage.unresolved)
+    usage.commands += [usage.operands] if usage.operands else []
+
+
 def with_environment(usage: Usage) -> None:
-    """env and sudo take NAME=value before the command."""
+    """env, sudo and time take NAME=value before the command."""
     words = usage.commands.pop() if usage.commands else []
     count = next((index for index, word in enumerate(words) if "=" not in word.text), len(words))
     usage.exports += words[:count]

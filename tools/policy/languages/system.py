@@ -10,6 +10,11 @@ def needs_an_argument(usage: Usage) -> None:
         usage.refuse(f"`{usage.name}` alone starts the server")
 
 
+def parted(usage: Usage) -> None:
+    if not usage.operands and not usage.has("-l --list"):
+        usage.refuse("`parted` alone takes commands from its input")
+
+
 def lsof(usage: Usage) -> None:
     """Options may also start with `+`, and a name after `@` is looked up."""
     for word in usage.operands + usage.values("-i -s -g -S -T -L -F"):
