@@ -104,5 +104,5 @@ def _list(sources: list[Path]) -> dict[str, Any]:
     try:
         return dict(json.loads(done.stdout))
     except ValueError:
-        said = _ABOUT_BOM if "ufeff" in ascii(done.stderr) else done.stderr.strip()[-1500:]
+        said = f"{done.stderr.strip()[:600]}\n{_ABOUT_BOM}"
         raise InventoryError(f"ansible-inventory cannot read {', '.join(map(str, sources))}:\n{said}") from None

@@ -33,13 +33,13 @@ class Dialer:
     def __init__(
         self,
         prompter: Prompter,
-        environment: Callable[[], dict[str, str]],
+        env: dict[str, str],
         jump: Callable[[Hop, float | None], Awaitable[Link]],
         busy: Callable[[], AbstractContextManager[None]],
         gather: Callable[[], Awaitable[None]],
     ) -> None:
         self._prompter = prompter
-        self._environment = environment
+        self._env = env
         self._jump = jump
         self._busy = busy
         self._trust = Trust(prompter, gather)
@@ -79,14 +79,13 @@ class Dialer:
         assert bool(tunnel) == bool(hop.via), "a host behind a jump host is never reached directly"
         server = self._servers[hop.endpoint, hop.via and hop.via.destination, hop.expand(hop.get("proxycommand"))]
         earlier_silence = server.silence
-        env = self._environment()
         with self._busy():
             async with server.slots, self._slots:
                 if server.silence and server.silence is not earlier_silence:
                     raise Silent(*server.silence.args)  # it timed out while this login queued for it
                 try:
-                    connection = await handshake(hop, known, tunnel, self._credentials, self._prompter, env)
+                    connection = await handshake(hop, known, tunnel, self._credentials, self._prompter, self._env)
                 except Silent as silence:
                     server.silence = silence
                     raise
-        return AsyncsshLink(connection, hop, env)
+        return AsyncsshLink(connection, hop, self._env)

@@ -20,8 +20,12 @@ _PLAIN_ADDRESS = re.compile(rf"[a-z][a-z0-9._-]*|{_OCTET}(?:\.{_OCTET}){{3}}")  
 
 def patterns_match(patterns: list[str], name: str) -> bool:
     """OpenSSH's PATTERNS: `*` and `?` are wild, brackets are not, and one negated match overrules the rest."""
-    hits = [pattern for pattern in patterns if fnmatchcase(name, pattern.removeprefix("!").replace("[", "[[]"))]
+    hits = [pattern for pattern in patterns if _pattern_matches(pattern.removeprefix("!"), name)]
     return bool(hits) and not any(pattern.startswith("!") for pattern in hits)
+
+
+def _pattern_matches(pattern: str, name: str) -> bool:
+    return fnmatchcase(name, pattern.replace("[", "[[]")) if is_glob(pattern) else pattern == name
 
 
 def _depends_on_more(line: Line) -> bool:

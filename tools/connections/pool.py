@@ -153,7 +153,7 @@ class Connections:
 
         if self._dialer is None:
             _allow_many_sockets()
-            self._dialer = Dialer(self._prompter, self._environment, self._jump, self._busy, self._gather_keys)
+            self._dialer = Dialer(self._prompter, self._environment(), self._jump, self._busy, self._gather_keys)
         return self._dialer
 
     @contextmanager
