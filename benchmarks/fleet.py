@@ -70,8 +70,8 @@ def getssh_exec(config, hosts):
     return [GETSSH, "exec", "--json", "-F", str(config), "-H", fold(hosts), "--", COMMAND]
 
 
-def pdsh(config, hosts, options=""):
-    arguments = f"PDSH_SSH_ARGS_APPEND=-F {config} {options}"
+def pdsh(config, hosts, *options):
+    arguments = f"PDSH_SSH_ARGS_APPEND=-F {config} {' '.join(options)}"
     return ["env", arguments, require("pdsh"), "-R", "ssh", "-w", ",".join(hosts), COMMAND]
 
 
@@ -133,13 +133,13 @@ async def further_commands(config, hosts, runs):
 
 @contextmanager
 def control_masters(config, hosts):
-    """Yields the option that makes ssh use them."""
+    """Yields the options that make ssh use them."""
     with tempfile.TemporaryDirectory() as sockets:
-        option = f"-oControlPath={sockets}/%n"
+        option = f"-oControlPath={sockets}/%C"  # pdsh would fill in %n itself
         try:
             opening = f"{option} -oControlMaster=yes -oControlPersist=600 -oKexAlgorithms=curve25519-sha256"
             measure(pdsh(config, hosts, opening), len(hosts))
-            yield option
+            yield [option, "-oProxyCommand=false"]  # so that ssh fails rather than log in again
         finally:
             for host in hosts:
                 subprocess.run([require("ssh"), "-F", config, option, "-O", "exit", host], capture_output=True)
@@ -162,15 +162,15 @@ def compare(config, hosts, runs):
         for client, argv in cold.items():
             costs[client].append(measure(argv, len(hosts)))
     costs[GETSSH_WARM] = asyncio.run(further_commands(config, hosts, 3 * runs))
-    with control_masters(config, hosts) as option:
-        costs[PDSH_WARM] = [measure(pdsh(config, hosts, option), len(hosts)) for _ in range(3 * runs)]
+    with control_masters(config, hosts) as options:
+        costs[PDSH_WARM] = [measure(pdsh(config, hosts, *options), len(hosts)) for _ in range(3 * runs)]
     return {client: median(runs) for client, runs in costs.items()}
 
 
 def warm_read(config, host):
     ours = median(asyncio.run(further_commands(config, [host], WARM_READS)))
-    with control_masters(config, [host]) as option:
-        argv = [require("ssh"), "-F", str(config), option, host, COMMAND]
+    with control_masters(config, [host]) as options:
+        argv = [require("ssh"), "-F", str(config), *options, host, COMMAND]
         return ours.wall, median([measure(argv, 1) for _ in range(WARM_READS)]).wall
 
 
