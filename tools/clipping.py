@@ -7,7 +7,7 @@ _GAP_ROOM = 48
 
 
 def size(text: str) -> int:
-    return len(text.encode())
+    return len(text.encode(errors="replace"))
 
 
 def gap(missing: int) -> str:
@@ -20,7 +20,7 @@ def end_line(text: str) -> str:
 
 def clip(text: str, budget: int) -> str:
     """At most `budget` bytes, or just the gap if not even that fits. Cuts fall at line ends where one is near."""
-    data = text.encode()
+    data = text.encode(errors="replace")
     if len(data) <= budget:
         return text
     half = max(budget - _GAP_ROOM, 0) // 2

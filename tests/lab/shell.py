@@ -12,7 +12,7 @@ from tools.base import Step
 from tools.masking import Masker
 from tools.shell.runner import Shell
 
-UTILITIES = "sh awk cat date dd find head id mkdir rm rmdir sed sleep tail tr uname yes".split()  # noqa: SIM905
+UTILITIES = "sh awk cat date dd find grep head id mkdir rm rmdir sed sleep tail tr uname yes".split()  # noqa: SIM905
 
 
 def offer_only(sshd, stand_ins):

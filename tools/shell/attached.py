@@ -18,14 +18,16 @@ STOP_SLACK = 8
 
 
 def attached_script(command: Command, *, change: bool, merge_stderr: bool = True) -> str:
-    """Defines gs_run_attached."""
+    """Defines gs_run_attached. It holds only the parts in use, as its length is most of what a read costs a host."""
     return compose(
         "channel",
+        *(["input"] if command.stdin else []),
         "exec",
         "stop",
+        *(["watchdog"] if change else []),
         "attached",
         command=command.text,
-        has_input="1" if command.stdin else "",
+        input="",
         errors=1 if merge_stderr else 4,
         outlives_link="1" if change else "",
         grace=CHANGE_GRACE if change else READ_GRACE,

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Run a command on the channel itself, leaving nothing on the host.
-# Given: gs_command, gs_errors (the descriptor for its stderr) and gs_outlives_link.
+# Given: gs_command, gs_errors (the descriptor for its stderr), gs_input and gs_outlives_link.
 
 gs_report() {
     gs_say "$@"
@@ -23,7 +23,7 @@ gs_run_attached() {
     gs_listener=$!
     # Outlive a command that signals its whole group.
     trap : HUP INT TERM
-    if [ "$gs_has_input" ]; then
+    if [ "$gs_input" ]; then
         gs_print_input | gs_exec "$gs_command" 2>&"$gs_errors" 3<&- 4>&-
     else
         (gs_exec "$gs_command" 2>&"$gs_errors" 3<&- 4>&-)

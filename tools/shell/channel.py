@@ -154,7 +154,7 @@ class Channel:
         self.stderr += data[: _STDERR_KEPT - len(self.stderr)]
 
     def send(self, script: str, on_stdout: Sink, stdin: bytes = b"") -> None:
-        """Send the script as one line, so that the shell runs all of it or none. channel.sh reads `stdin`."""
+        """Send the script as one line, so that the shell runs all of it or none. input.sh reads `stdin`."""
         self._on_stdout = on_stdout
         quoted = script.replace("'", "'\\''").replace("\n", "'\"$gs_newline\"'")
         # The third character of the default IFS is a newline, which costs no fork to get.

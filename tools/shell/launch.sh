@@ -26,7 +26,7 @@ fi
 
 (
     export gs_exported_command="$gs_command"
-    if [ "$gs_has_input" ]; then
+    if [ "$gs_input" ]; then
         { gs_print_input 3<&- 4>&- & } | gs_detach "$gs_job" "$gs_receipt"
     else
         gs_detach "$gs_job" "$gs_receipt"

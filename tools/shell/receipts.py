@@ -100,7 +100,7 @@ class Change:
     async def _follow(self, launch: Launch, deadline: float, patience: float, give_up: float) -> Ending:
         """Reach the receipt, and again after each lost link, for as long as the outages stay under `patience`."""
         stop = self._step.stop
-        script = compose("channel", "library", "follow", has_input="", receipt=launch.path, launch_boot=launch.boot)
+        script = compose("channel", "library", "follow", receipt=launch.path, launch_boot=launch.boot)
         access = Command("", min(patience, _CONNECT_PATIENCE), launch.sudo, launch.sudo_user)
         pause = 0.25
         while True:
@@ -159,6 +159,7 @@ def _launch_script(command: Command, name: str) -> str:
     job = compose(
         "exec",
         "stop",
+        "watchdog",
         "job",
         timeout=math.ceil(command.timeout),
         grace=CHANGE_GRACE,

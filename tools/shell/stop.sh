@@ -1,10 +1,10 @@
 # shellcheck shell=sh disable=SC2154
-# Ending a command, from a subshell of the shell that runs it. Given: gs_grace, gs_timeout and the function gs_report.
+# Ending a command, from a subshell of the shell that runs it. Given: gs_grace and the function gs_report.
 
-# Each process as: ID, state, parent, group.
+# Each process as: ID, state, parent, group. A process's name may hold newlines, so the last line for an ID counts.
 gs_processes() {
     if [ -r /proc/self/stat ]; then
-        cat /proc/[0-9]*/stat | sed -n 's/^\([0-9]*\) (.*) /\1 /p'
+        grep '' /proc/[0-9]*/stat | sed -n 's|^/proc/\([0-9]*\)/stat:.*) |\1 |p'
     else
         ps -A -o pid= -o state= -o ppid= -o pgid=
     fi
@@ -14,13 +14,14 @@ gs_processes() {
 # before. The group alone would miss what runs under timeout(1), and would include the subshell that is looking.
 gs_find_pids() {
     gs_pids=$(gs_processes | awk -v shell=$$ -v above=$PPID -v self="$gs_self" -v known=" $gs_pids" '
-        $2 !~ /^Z/ { parent[$1] = $3; group[$1] = $4 }
+        { parent[$1] = $3; group[$1] = $4 }
+        $2 ~ /^Z/ { delete parent[$1] }
         END {
             if (!(self in parent)) exit 1
             ours = group[self] == shell || group[self] == above ? group[self] : -1
             for (pid in parent) {
-                found = 0
-                for (p = pid; p in parent && p != self && p != shell && p != above; p = parent[p])
+                found = depth = 0
+                for (p = pid; p in parent && p != self && p != shell && p != above && depth++ < 999; p = parent[p])
                     if (parent[p] == shell || group[p] == ours || index(known, " " p " ")) found = 1
                 if (found && p != self) printf "%s ", pid
             }
@@ -56,18 +57,4 @@ gs_stop() {
         gs_report survived
         kill -s KILL $$
     fi
-}
-
-# Stop the command at its timeout, or on URG. USR1 dismisses it. It counts seconds, so that `pkill sleep` fools nobody.
-gs_watchdog() {
-    trap '' HUP PIPE TERM
-    trap 'kill -s KILL $!; exit' USR1
-    trap 'gs_reason=cancelled gs_timeout=0' URG
-    gs_reason=timeout
-    while [ "$gs_timeout" -gt 0 ]; do
-        sleep 1 &
-        wait $! || kill -s KILL $!
-        gs_timeout=$((gs_timeout - 1))
-    done
-    gs_stop "$gs_reason"
 }

@@ -15,6 +15,7 @@ from tests.lab.programs import require
 from tests.lab.shell import UTILITIES, new_step, offer_only, open_shell, running, sleeping, unique_sleep, until
 from tools import outputs
 from tools.inventory import HostSettings
+from tools.shell import scripts
 from tools.shell.runner import Command
 
 AWKWARD = """n=2; if true; then echo "$n!"; fi
@@ -194,6 +195,7 @@ GIBIBYTE = """
 import asyncio, pathlib, resource, sys
 from tests.lab.shell import UTILITIES, new_step, offer_only, open_shell
 from tests.lab.sshd import Sshd
+from tools.shell import scripts
 from tools.shell.runner import Command
 
 async def main(folder):
@@ -231,11 +233,14 @@ async def test_a_flood_can_be_cancelled(shell, changes):
     assert (await task).status == "cancelled"
 
 
-@pytest.mark.parametrize("userland", ["busybox", "no setsid"])
-async def test_other_userlands(sshd, tmp_path, userland, changes):
-    """BusyBox alone, with no bash; and bash as sh with neither setsid nor timeout, as on macOS."""
+@pytest.mark.parametrize("userland", ["busybox", "like macOS"])
+async def test_other_userlands(sshd, tmp_path, monkeypatch, userland, changes):
+    """BusyBox alone, with no bash; and bash as sh, with no setsid or timeout, and ps in place of /proc."""
     busybox = dict.fromkeys([*UTILITIES, "setsid"], "busybox")
-    programs = offer_only(sshd, busybox if userland == "busybox" else {"sh": "bash"})
+    programs = offer_only(sshd, busybox if userland == "busybox" else {"sh": "bash", "ps": "ps"})
+    if userland != "busybox":
+        source = scripts.source
+        monkeypatch.setattr(scripts, "source", lambda name: source(name).replace("/proc/self/stat", "/absent"))
     sleep = unique_sleep()
     async with open_shell(sshd, tmp_path / "outputs") as shell:
         options = {"changes": changes}
@@ -253,6 +258,6 @@ async def test_other_userlands(sshd, tmp_path, userland, changes):
 
 
 def test_the_host_scripts_are_clean_posix_shell():
-    scripts = list((Path(__file__).parents[3] / "tools/shell").glob("*.sh"))
-    checked = subprocess.run([require("shellcheck"), *scripts], capture_output=True, text=True)
+    files = list((Path(__file__).parents[3] / "tools/shell").glob("*.sh"))
+    checked = subprocess.run([require("shellcheck"), *files], capture_output=True, text=True)
     assert (checked.returncode, checked.stdout) == (0, "")

@@ -57,7 +57,10 @@ async def test_sudo_works_under_every_login_shell_and_as_another_user(shell):
     assert "unknown user" in (await sudo(shell, "nopass", "id", sudo_user="ghost")).note
 
 
-async def test_cancel_and_timeout_leave_no_process_whoever_runs_it(shell, changes):
+@pytest.mark.parametrize("defaults", ["!use_pty", "use_pty, log_output"])
+async def test_cancel_and_timeout_leave_no_process_whoever_runs_it(shell, accounts_sshd, changes, defaults):
+    accounts_sshd.sudoers(f"Defaults {defaults}")
+
     async def check(host, with_sudo):
         sleep, step = unique_sleep(), new_step(changes=changes)
         text = f"({sleep} &); timeout 300 {sleep}"
