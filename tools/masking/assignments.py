@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from tools.masking.shapes import REFERENCE, Span
 
 _ENDINGS = {"pass": "(?:word|wd|phrase)?", "pw": "d?", "secret": "", "token": "", "key": "", "auth": "", "psk": ""}
+_KINDS = {"pass": "password", "pw": "password", "token": "token"}
 _SUFFIX = r"(?:[_-]?\d{1,2}|[_-](?:base|data|hash|value|prod|production|live|staging|dev|test|old|new))?"
 _SEPARATOR = (
     r"""(?P<close>\\?["']\]?|)(?P<separator>[ \t]{0,40}(?:=>|:=|=(?![=~])|:(?!:))[ \t]{0,40}|>|, ?|[ \t]{1,40})"""
@@ -20,7 +21,8 @@ _NAMES = {
     for word, ending in _ENDINGS.items()
 }
 _NAME_START = re.compile(r"[\w.-]{0,80}")
-_LINE_START = re.compile(r"(?:[ \t#;+-]|tropxe){0,60}+(?:[\r\n]|\d+[\r\n \t:])")  # matched backwards
+# Matched backwards: indentation, `export`, a diff's mark, or a line number from `cat -n` or `grep -n`.
+_LINE_START = re.compile(r"(?:[ \t+-]|tropxe){0,60}+(?:(?::?\d+ *)?[\r\n\ufeff]|:\d+:\D)")
 
 _SECRET_NAME = re.compile(
     r"""(?:
@@ -47,6 +49,7 @@ _NO_VALUE = re.compile(
 _CODE = re.compile(
     r"[a-z_][a-z_.]*(?:\(.*\)|\([\w\"']*|\[[\"'].*)[,;]?$|(?:self|this|args|config|settings|process|var)\."
 )
+_RANDOM = re.compile(r"""["']?(?=[A-Za-z_-]{0,30}\d)[\w+/=-]{16}""")
 _PLAIN_WORD = re.compile(r"""[A-Z]?[a-z]+(?:-[a-z]+)*[.,:;!]?|[A-Z_]+|\d{1,5}|.{1,3}""")
 
 
@@ -59,14 +62,17 @@ def find(text: str, lowered: str) -> Iterator[Span]:
             prefix = _NAME_START.match(backwards)
             assert prefix
             name = prefix[0][::-1] + match["word"]
-            if not _SECRET_NAME.search(name.lstrip("-")):
+            is_variable = text[match.start() - len(prefix[0]) : match.end()].isupper() and match["separator"] == "="
+            is_named = _SECRET_NAME.search(name.lstrip("-"))
+            if not (is_named or (is_variable and name.endswith("_key") and _RANDOM.match(text, position))):
                 continue
-            value = _value(text, match, name, backwards[prefix.end() :])
-            if not value:
-                continue
-            start, position = value.span(value.lastindex or 0)
-            if start < position and not _NO_VALUE.match(lowered[start : min(position, start + 200)]):
-                yield start, position, {"pass": "password", "pw": "password", "token": "token"}.get(word, "secret")
+            if value := _value(text, match, name, backwards[prefix.end() :]):
+                start, position = value.span(value.lastindex or 0)
+                opening = lowered[start : min(position, start + 200)]
+                is_code = not value.lastindex and not is_variable and _CODE.match(opening)
+                is_folder = name == "pwd" and opening.startswith("/")
+                if opening and not (is_code or is_folder or _NO_VALUE.match(opening)):
+                    yield start, position, _KINDS.get(word, "secret")
 
 
 def _value(text: str, match: re.Match[str], name: str, backwards: str) -> re.Match[str] | None:
@@ -93,18 +99,15 @@ def _value(text: str, match: re.Match[str], name: str, backwards: str) -> re.Mat
 
 
 def _bare(text: str, match: re.Match[str], name: str, starts_line: bool) -> re.Match[str] | None:
-    is_tight = match["separator"] == "="
-    # `passwd:` starts a line of nsswitch.conf, and every message of passwd(1).
-    is_setting = starts_line and not (name == "passwd" and ":" in match["separator"])
-    extent = _TO_DELIMITER if not is_setting else _TO_SPACE if is_tight else _TO_LINE_END
-    value = extent.match(text, match.end())
-    if not value or match["separator"].endswith((" ", "\t")) and match["separator"].startswith("="):
-        return None if not value or not is_setting else value
-    if _CODE.match(value[0][:200].lower()) or (name == "pwd" and value[0].startswith("/")):
-        return _nothing(value)
-    if match["close"] and value[0][0] in "[{":
-        return None
-    return value if is_setting or is_tight else _unless_plain(value)
+    separator = match["separator"]
+    if separator == "=":
+        return (_TO_SPACE if starts_line else _TO_DELIMITER).match(text, match.end())
+    # `passwd:` starts a line of nsswitch.conf and each message of passwd(1), and `PASS:` the line of a test.
+    if starts_line and not (name in ("passwd", "pass") and ":" in separator):
+        return _TO_LINE_END.match(text, match.end())
+    is_empty = separator.startswith("= ") or (match["close"] and text[match.end()] in "[{")
+    is_test_result = text.startswith("PASS:", match.start()) and name == "pass"
+    return None if is_empty or is_test_result else _unless_plain(_TO_DELIMITER.match(text, match.end()))
 
 
 def _after_space(text: str, start: int, name: str, backwards: str, starts_line: bool) -> re.Match[str] | None:
@@ -122,13 +125,8 @@ def _after_space(text: str, start: int, name: str, backwards: str, starts_line: 
     value = (quoted or _TO_SPACE.match(text, start)) if starts_line else None
     if value and not quoted and text[value.end() : value.end() + 1] not in ("", "\r", "\n"):
         return None
-    return value and _unless_plain(value) if name == "password" else value
+    return _unless_plain(value) if name == "password" else value
 
 
-def _unless_plain(value: re.Match[str]) -> re.Match[str] | None:
-    return None if _PLAIN_WORD.fullmatch(value[value.lastindex or 0]) else value
-
-
-def _nothing(value: re.Match[str]) -> re.Match[str] | None:
-    """An empty value at the end of this one, so that the search goes on from there."""
-    return re.compile("").match(value.string, value.end())
+def _unless_plain(value: re.Match[str] | None) -> re.Match[str] | None:
+    return None if not value or _PLAIN_WORD.fullmatch(value[value.lastindex or 0]) else value

@@ -10,7 +10,7 @@ from tools.masking.shapes import Span
 WINDOW = 128 * 1024
 """The most that is scanned at once, and the most that a stream holds back."""
 OVERLAP = 16 * 1024
-"""A line longer than the window is cut this far from the window's end, so that a secret across the cut is seen whole."""
+"""A longer line is cut this far from the window's end, so that a secret across the cut is seen whole."""
 NEARBY = 512
 """How far before a value its name may stand."""
 

@@ -11,7 +11,7 @@ REACH = 16 * 1024
 _MARKER = re.compile(r"-----(?:(BEGIN)|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----|(Private-Lines): \d+")
 _LINE = re.compile(r"[^\r\n]+")
 _LONGEST_LINE = 400
-_HEADER = re.compile(r"\b(?:Proc-Type|DEK-Info|Version|Comment): |^[\s\d:+>#-]*$")
+_HEADER = re.compile(r"\b(?:Proc-Type|DEK-Info|Version|Comment): |^[\s:+>#-]*+(?:\d{1,9}[\s:-]+)?$")
 # These match backwards, from a line's end: a log, grep or diff may put anything in front of the key's own text.
 _BODY = re.compile(r"""((?:[\s"',+$]|n\\|\\|M\^)*+)([A-Za-z0-9+/=]+)""")
 _LAST_LINES = re.compile(r"(?:\s*+[A-Za-z0-9+/=]{1,23}+(?=\s))?(?:\s*+[A-Za-z0-9+/=]{24,76}+[ \t]*+[\r\n])++")
@@ -50,10 +50,14 @@ def _body_after(text: str, marker: re.Match[str], following: int) -> Iterator[Sp
         is_cut_by_marker = line.end() == following < len(text)
         if is_cut_by_marker or line.start() >= marker.start() + REACH or len(line[0]) > _LONGEST_LINE:
             return
+        if _HEADER.search(line[0]):
+            continue
         body = _BODY.match(line[0][::-1])
-        # Only a key's last line is short, though PGP adds a checksum that starts with "=".
-        if body and (len(body[2]) >= 24 or (len(body[2]) % 4 == 0 and may_be_short) or body[2][4:] == "="):
+        # Only a key's last line is short, though PGP adds a checksum that starts with "=". A diff adds "+".
+        if body and (
+            len(body[2]) >= 24 or (may_be_short and len(body[2]) % 4 <= body[2].endswith("+")) or body[2][4:] == "="
+        ):
             yield line.end() - body.end(2), line.end() - body.start(2), "private-key"
             may_be_short = len(body[2]) >= 24
-        elif not _HEADER.search(line[0]):
+        else:
             return

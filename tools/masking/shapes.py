@@ -11,7 +11,8 @@ REFERENCE = r"""\$\{|\$\(|\$[a-z_]+(?![^\s"'@;,&)\\])|\$\d\b(?!\$)|\{\{|\{\w+\}|
 _WORD = r"[A-Za-z0-9_-]"
 _ALNUM = r"[A-Za-z0-9]"
 _MIXED = rf"(?={_WORD}{{0,60}}[A-Z0-9]{_WORD}{{0,20}}[A-Z0-9])"
-_ARGUMENT = rf"""(?!["']?(?:{REFERENCE}))(?:'([^'\r\n]{{1,200}})'|"([^"\r\n]{{1,200}})"|([^\s"'-][^\s"']*))"""
+_ARGUMENT = rf"""(?!["']?(?i:{REFERENCE}))(?:'([^'\r\n]{{1,200}})'|"([^"\r\n]{{1,200}})"|([^\s"'-][^\s"']*))"""
+_BEFORE_HOST = r"""([^\s/"]{1,256}|[^\s@"]{1,256}+)@(?!sha256:)(?=[\w\[/])"""
 _LATER = r"[^\r\n|;&]{0,200}? "
 
 # Each pattern starts with a literal, which is searched for first: most text holds none of them.
@@ -51,6 +52,7 @@ _ENCODED_KEYS = {
     # A PEM private key, encoded in base64 once more, as Kubernetes keeps it.
     "LS0tLS1CRUdJTi": r"B(?:SU0EgUFJJ|FQyBQUklW|QUklWQVRF|PUEVOU1NI|FTkNSWVBU|EU0EgUFJJ)[A-Za-z0-9+/=]*",
 }
+_MYSQL = dict.fromkeys(("mysql", "mariadb"), rf"-?(?:dump|admin)?(?= ){_LATER}-p{_ARGUMENT}")  # -P is the port
 _HASH = r"\$(?:1|2[abxy]|5|6|7|g?y|apr1|argon2(?:i|d|id))\$(?=[\w./$=,+]{0,80}[A-Za-z0-9./+]{20})[\w./$=,+]+"
 
 # In lower case. The group that matches is the secret.
@@ -60,7 +62,7 @@ _SURROUNDINGS = [
         "private key-----",
         r"(?:\\+[rn]|#012| )*+((?:proc-type|[a-z0-9+/]{24})(?:[a-z0-9+/=\\ :,#]|-(?!-))*)",
     ),
-    ("password", "://", rf"""[^\s:/"'\[]{{0,128}}+:(?!{REFERENCE}|\d+[/?,])([^\s/"]{{1,256}})@(?=[\w\[/])"""),
+    ("password", "://", rf"""[^\s:/"'\[]{{0,128}}+:(?!{REFERENCE}|\d+[/?,]){_BEFORE_HOST}"""),
     ("token", "authorization", r"""\\?["']?[:= ] ?\\?["']?(?:bearer|basic|token|apikey|bot) +([\w.~+/=:-]{4,})"""),
     ("token", "authorization", r"""["']?: ?["']?(?=[a-z_-]{0,40}\d)([\w.~+/=-]{16,})"""),
     ("token", "bearer ", r"(?=[a-z_.-]{0,40}\d)([\w.~+/=-]{16,})"),
@@ -71,8 +73,6 @@ _SURROUNDINGS = [
     ("token", "sig=", r"(?<=[?&]sig=)([\w%+/=-]{20,})"),
     ("token", "signature=", r"([\w%+/=-]{20,})"),
     ("password", "identified ", r"(?:with \w+ )?by (?:password )?'([^'\r\n]{1,200})'"),
-    ("password", "mysql", rf"(?:dump|admin)?(?= ){_LATER}-p(?<=-p){_ARGUMENT}"),
-    ("password", "mariadb", rf"(?:-dump|-admin)?(?= ){_LATER}-p(?<=-p){_ARGUMENT}"),
     ("password", "sshpass -p", rf" ?{_ARGUMENT}"),
     ("password", "redis-cli", rf"{_LATER}-a {_ARGUMENT}"),
     ("password", "docker login", rf"{_LATER}-p {_ARGUMENT}"),
@@ -80,22 +80,21 @@ _SURROUNDINGS = [
     ("password", ":5432:", r"[\w*-]{1,64}:[\w*-]{1,64}:([^\s:]+)(?![^\r\n])"),  # .pgpass
 ]
 
-_SHAPES = [
+_CASED = [
     (kind, start, re.compile(rf"{re.escape(start)}(?<!{_WORD}{re.escape(start)}){rest}"))
-    for kind, table in (("token", _TOKENS), ("private-key", _ENCODED_KEYS))
+    for kind, table in (("token", _TOKENS), ("private-key", _ENCODED_KEYS), ("password", _MYSQL))
     for start, rest in table.items()
-] + [("password-hash", "$", re.compile(_HASH))]
-_CONTEXTS = [(kind, start, re.compile(re.escape(start) + rest)) for kind, start, rest in _SURROUNDINGS]
+]
+_CASED += [
+    ("password-hash", "$", re.compile(_HASH)),
+    ("password", "@tcp(", re.compile(rf""":(?!(?i:{REFERENCE}))([^\s:"']{{1,128}})@tcp\(""")),  # Go's MySQL driver
+]
+_CASELESS = [(kind, start, re.compile(re.escape(start) + rest)) for kind, start, rest in _SURROUNDINGS]
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
-    for kind, start, pattern in _SHAPES:
-        # One character is found far faster than several, and logs are short of capitals.
-        if start[0] in text and start[-1] in text and start in text:
-            yield from ((*match.span(), kind) for match in pattern.finditer(text))
-    for kind, start, pattern in _CONTEXTS:
-        if start in lowered:
-            for match in pattern.finditer(lowered):
-                is_port = start in ("mysql", "mariadb") and "-p" not in text[match.start() : match.end()]
-                if not is_port:
-                    yield *match.span(match.lastindex or 0), kind
+    for table, subject in ((_CASED, text), (_CASELESS, lowered)):
+        for kind, literal, pattern in table:
+            # One character is found far faster than several.
+            if literal[0] in subject and literal[-1] in subject and literal in subject:
+                yield from ((*match.span(match.lastindex or 0), kind) for match in pattern.finditer(subject))

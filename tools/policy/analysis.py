@@ -170,8 +170,8 @@ class _Walk:
     def _simple(self, simple: Simple) -> None:
         for operator, target in simple.redirects:
             for variant in self._expand([target]):
-                for word in variant:
-                    self._redirect(operator, word)
+                for path in variant:
+                    self._redirect(operator, path)
         count = next((i for i, word in enumerate(simple.words) if not _is_assignment(word)), len(simple.words))
         for word in simple.words[:count]:
             values = [each[0] for each in self._expand([tuple(replace(part, quoted=True) for part in word)])]

@@ -25,15 +25,21 @@ class Danger:
 
     def applies(self, arguments: list[Word], line: str) -> bool:
         text = f" {line if self.whole_line else ' '.join(word.text for word in arguments)} "
-        paths = [word.text.removeprefix("of=") for word in arguments if not word.text.startswith("-")]
-        hits_target = {
-            "": lambda: True,
-            "uncertain": lambda: not all(word.exact for word in arguments),
-            "vital": lambda: any(map(is_vital, paths)),
-            "last vital": lambda: any(map(is_vital, paths[-1:])),
-            "system": lambda: any(map(is_system_folder, paths)),
-        }[self.targets]
-        return all(re.search(each, text) for each in self.when) and not re.search(self.unless, text) and hits_target()
+        is_said = all(re.search(each, text) for each in self.when) and not re.search(self.unless, text)
+        return is_said and self._hits_target(arguments)
+
+    def _hits_target(self, arguments: list[Word]) -> bool:
+        paths = [word.text for word in arguments if not word.text.startswith("-")]
+        match self.targets:
+            case "uncertain":
+                return not all(word.exact for word in arguments)
+            case "vital":
+                return any(map(is_vital, paths))
+            case "last vital":
+                return any(map(is_vital, paths[-1:]))
+            case "system":
+                return any(map(is_system_folder, paths))
+        return True
 
 
 @cache

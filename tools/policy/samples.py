@@ -24,7 +24,7 @@ _PROGRAMS = [
         r"systemctl show(?=.* --value)(?=.*[ =]MainPID)(?: --value| (?:-p |--property[ =])MainPID| \w\S*)+": _NUMBERS,
         r"nproc|id -[ug]": _NUMBER,
         r"uname -[rmn]|hostname(?: -[sf])?|whoami|id -un": _NAME,
-        r"(?:docker|podman) (?:ps|images)(?=.* (?:-a?qa?|--quiet)\b)(?: -[aql]+| --quiet| (?:-f|--filter) \w\S*)+": _NAMES,
+        r"(?:docker|podman) (?:ps|images)(?=.* -a?qa?\b)(?: -[aql]+| (?:-f|--filter) \w\S*)+": _NAMES,
         r"(?:which|command -v) \w[\w.-]*": ("/usr/bin/word", ""),
         r"pwd": (".",),
     }.items()

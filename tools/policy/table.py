@@ -11,7 +11,10 @@ TABLES = Path(__file__).with_name("tables")
 
 @dataclass(frozen=True)
 class Entry:
-    """The harmless uses of one program or subcommand. Its name is `a, b` for programs, or `a, b: c, d` for their subcommands."""
+    """The harmless uses of one program or subcommand.
+
+    A table named `a, b` describes two programs, and one named `a, b: c, d` two subcommands of each.
+    """
 
     flags: str = ""
     """Allowed options, spelled in full. `-abc` is three of them; `+name` is `-name`; `*` is all but those in `refuse`.

@@ -30,14 +30,17 @@ def _only_prints(program: str) -> bool:
     printing_at: int | None = None
     while match := _TOKEN.search(program, position):
         token, position = match[0], match.end()
+        redirects = token == ">" and printing_at is not None and len(openers) <= printing_at
         if token == "/" and previous in _BEFORE_REGEX:
             regex = _REGEX.match(program, match.start())
             if not regex:
                 return False
             token, position = "/regex/", regex.end()
-        elif _FORBIDDEN.fullmatch(token) or (token == "/" and not _surely_divides(previous, closed)):
-            return False
-        elif token == ">" and printing_at is not None and len(openers) <= printing_at:
+        elif (
+            _FORBIDDEN.fullmatch(token)
+            or (token == "/" and not _surely_divides(previous, closed))
+            or (token == ">" and printing_at is not None and len(openers) <= printing_at)
+        ):
             return False
         elif token in ("print", "printf"):
             printing_at = len(openers)

@@ -40,7 +40,7 @@ def tls_client(usage: Usage) -> None:
 
 
 def lookup(usage: Usage) -> None:
-    """Looking up `data.example.com` sends the data to whoever serves example.com. A bare name stays with the resolver."""
+    """Looking up `data.example.com` sends the data to whoever serves example.com. A bare name goes nowhere."""
     if usage.name == "nslookup" and not usage.operands:
         usage.refuse("`nslookup` alone takes names from its input")
     is_getent = usage.name.startswith("getent")
