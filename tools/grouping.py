@@ -88,16 +88,26 @@ def _sections(groups: list[list[HostResult]]) -> list[_Section]:
         first, output = group[0], _output(group)
         heading = f"== {_names(group)}: {first.status}" + (f", exit {first.exit}" if first.exit is not None else "")
         if usual and output and group is not majority:
-            comparable = without_own_name(output, first.host) if OWN_NAME in usual else output
-            if comparable == usual and (first.status, first.exit) == (majority[0].status, majority[0].exit):
-                if first.note == majority[0].note:
-                    heading += " (differs from the majority only in masked or omitted text)"
-            elif (difference := _difference(usual, comparable)) and size(difference) < size(output):
-                heading, output = heading + " (as a difference: - the majority, + here)", difference
+            remark, output = _against_majority(first, output, majority[0], usual)
+            heading += remark
         note = _common(group, [result.note for result in group])
         body = (f"[getssh] {note}" if note else "") + output
         sections.append(_Section(group, heading + ("\n" if body or first.exit is None else ", no output\n"), body))
     return sections
+
+
+def _against_majority(odd: HostResult, output: str, typical: HostResult, usual: str) -> tuple[str, str]:
+    """A remark for the heading, and the shorter way to show the output."""
+    comparable = without_own_name(output, odd.host) if OWN_NAME in usual else output
+    if comparable != usual:
+        difference = _difference(usual, comparable)
+        if difference and size(difference) < size(output):
+            return " (as a difference: - the majority, + here)", difference
+    elif (odd.status, odd.exit, odd.note) == (typical.status, typical.exit, typical.note):
+        return " (differs from the majority only in masked or omitted text)", output
+    elif output.count("\n") > 3:
+        return "", "[getssh] The output reads the same as the majority's.\n"
+    return "", output
 
 
 def _names(results: Sequence[HostResult], room: int = 400) -> str:

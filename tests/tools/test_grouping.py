@@ -34,6 +34,12 @@ def test_two_odd_hosts_in_200_are_a_small_difference():
     assert text.endswith("+ here)\n-/dev/sdc mounted on /srv/c\n+/dev/sdc mounted on /mnt")
 
 
+def test_a_host_that_differs_only_in_status_does_not_repeat_the_output():
+    text = report([ok("x1", TABLE), ok("x2", TABLE), HostResult("x3", "failed", 1, TABLE)], 16_000)
+    assert "== x3: failed, exit 1\n[getssh] The output reads the same as the majority's." in text
+    assert text.count(TABLE.strip()) == 1
+
+
 def test_a_name_is_ignored_only_as_a_whole_word_and_only_where_it_varies():
     same = [ok(host, "primary=db1\n") for host in ("db1", "db2", "db3")]
     assert report(same, 1000).endswith("== db[1-3] (3 hosts): ok, exit 0\nprimary=db1")

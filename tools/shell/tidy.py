@@ -5,14 +5,20 @@ import re
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[ -/]{0,4}[0-~])")
 _ODD = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
-_NEEDS_WORK = re.compile(r"[\x00-\x06\x0d-\x1f]")
+_NEEDS_WORK = re.compile(r"[\x00-\x08\x0d-\x1f]")
 _NULS = re.compile(r"\0+")
 _LONGEST_LINE = 64 << 10
 """An unfinished line is held back until it is this long."""
 
 
 def _last_frame(line: str) -> str:
-    return line.rstrip("\r").rpartition("\r")[2]
+    frame = line.rstrip("\r\b").rpartition("\r")[2]
+    if "\b" not in frame:
+        return frame
+    kept: list[str] = []
+    for piece in frame.split("\b"):
+        kept[-1:] = piece
+    return "".join(kept)
 
 
 class Tidy:

@@ -35,6 +35,7 @@ def capture(tmp_path):
     [
         (b"".join(b"\r%d/5000" % n for n in range(1, 5001)) + b"\r\nok\r\n", "5000/5000\nok\n"),
         (b"".join(b"%d%%\r" % n for n in range(20_000)), "19999%"),
+        (b"copy " + b"".join(b"%3d%%\b\b\b\b" % n for n in range(101)) + b"\n", "copy 100%\n"),
         (b"\x1b[1;31mred\x1b[0m \x1b]0;title\x07\x1b(Bplain\n", "red plain\n"),
         (b"DB_PASSWORD=\x1b[1mfake-pw-123\x1b[0m\n", "DB_PASSWORD=[masked:password]\n"),
         (b"nginx\0-g\0daemon off;\0", "nginx -g daemon off; "),
@@ -43,7 +44,18 @@ def capture(tmp_path):
         (b"\0" * 4096, "[binary data, about 4,096 bytes]\n"),
         ("磁盘 [/srv] job[id=7] [/".encode() + b"\xe7", "磁盘 [/srv] job[id=7] [/\ufffd"),
     ],
-    ids=["progress", "long progress", "colour", "coloured secret", "fields", "padding", "binary", "zeros", "text"],
+    ids=[
+        "progress",
+        "long progress",
+        "backspaces",
+        "colour",
+        "coloured secret",
+        "fields",
+        "padding",
+        "binary",
+        "zeros",
+        "text",
+    ],
 )
 def test_output_is_tidied(capture, data, text, chunk):
     assert capture(data, chunk=chunk).output == text
