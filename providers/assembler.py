@@ -83,7 +83,9 @@ class Assembler:
         return None
 
     def _extend(self, part: Part) -> Delta | None:
-        draft = self._drafts.setdefault(part.key, _Draft(part.kind))
+        if part.key not in self._drafts:
+            self._drafts[part.key] = _Draft(part.kind)
+        draft = self._drafts[part.key]
         # Later fragments repeat a name or an ID, blank it or make up another.
         draft.name = draft.name or mend(part.name)
         draft.wire_id = draft.wire_id or mend(part.wire_id)

@@ -60,7 +60,7 @@ class Client:
         self._transport: Transport | None = None
         self._session = secrets.token_hex(16)
         # Short header values are words such as "prod", and removing those would garble every message.
-        self._secrets = [value for value in target.settings.headers.values() if len(value) >= 8]
+        self._secrets = {word for value in target.settings.headers.values() for word in value.split() if len(word) >= 8}
 
     async def stream(self, request: Request, *, patient: bool = False) -> AsyncGenerator[StreamEvent, None]:
         self.check_images(
@@ -160,8 +160,7 @@ class Client:
         except ValueError as error:
             raise ProviderError("auth", f"The key for {self.target.name} {error}.") from None
         if key:
-            if key not in self._secrets:
-                self._secrets.append(key)
+            self._secrets.add(key)
             for name in (settings.api_key_header or key_header, *(["authorization"] if traits.bearer_too else [])):
                 headers[name] = f"Bearer {key}" if name == "authorization" else key
         elif self.target.needs_key and not settings.headers:
@@ -212,7 +211,7 @@ class Client:
         )
 
     def _rejection(self, error: VendorError | Rejection) -> Rejection:
-        rejection = classify(error, self.target, self._secrets) if isinstance(error, VendorError) else error
+        rejection = classify(error, self.target, self._scrub) if isinstance(error, VendorError) else error
         self._trace(f"failed as {rejection.code}: status {rejection.status}, vendor code {rejection.vendor_code!r}")
         return rejection
 
@@ -231,9 +230,14 @@ class Client:
     def _trace(self, what: str, value: Any = None) -> None:
         if log.isEnabledFor(logging.DEBUG):
             line = what if value is None else f"{what}: {json.dumps(value, ensure_ascii=False)}"
-            for secret in self._secrets:
-                line = line.replace(secret, "[removed]")
-            log.debug("%s", mend(line))
+            log.debug("%s", mend(self._scrub(line)))
+
+    def _scrub(self, text: str) -> str:
+        for secret in self._secrets:
+            # Local servers take any key, and people type `x`.
+            pattern = re.escape(secret) if len(secret) >= 8 else rf"\b{re.escape(secret)}\b"
+            text = re.sub(pattern, "[removed]", text)
+        return text
 
 
 def encode(request: Request, target: Target) -> Call:

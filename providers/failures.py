@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
@@ -106,11 +106,9 @@ def _fields(body: Any) -> dict[str, Any]:
     return inner if isinstance(inner, dict) else body | {"message": inner or body.get("message") or body.get("detail")}
 
 
-def classify(error: VendorError, target: Target, secrets: list[str]) -> Rejection:
+def classify(error: VendorError, target: Target, scrub: Callable[[str], str]) -> Rejection:
     fields = _fields(error.body)
     words = " ".join(str(text) for text in (fields.get("message"), dig(fields, "metadata", "raw")) if text)
-    for secret in secrets:
-        words = words.replace(secret, "[removed]")
     labels = [str(fields[name]) for name in ("code", "type", "status") if fields.get(name)]
     extras = (fields.get(name) or "" for name in ("param", "details", "metadata"))
     evidence = " ".join([*(f"<{label}>" for label in labels), words, *map(str, extras)]).lower()
@@ -121,8 +119,8 @@ def classify(error: VendorError, target: Target, secrets: list[str]) -> Rejectio
         status = inner
 
     code = _code(evidence, numbers, status, target)
-    message = _message(code, words, error.status, target)
-    rejection = Rejection(code, message, status=error.status, vendor_code=mend("".join(labels[:1])[:80]))
+    message = _message(code, scrub(words), error.status, target)
+    rejection = Rejection(code, message, status=error.status, vendor_code=mend(scrub("".join(labels[:1]))[:80]))
     rejection.evidence = evidence
     rejection.wait = _wait(error.headers, evidence)
     if BAD_GENERATION.search(evidence):

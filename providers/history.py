@@ -12,7 +12,6 @@ from providers.blocks import (
     Message,
     Origin,
     Reply,
-    ServerTool,
     Text,
     Thinking,
     ToolCall,
@@ -63,7 +62,7 @@ def _items(request: Request, origin: Origin) -> Iterator[Reply | UserBlock]:
             if message.text:
                 yield Text(f"[Earlier, the assistant said]\n{message.text}")
         elif position <= thoughtless:
-            kept = (block for block in message.blocks if not isinstance(block, Thinking | ServerTool))
+            kept = (block for block in message.blocks if not isinstance(block, Thinking))
             yield replace(message, blocks=tuple(kept))
         else:
             yield message

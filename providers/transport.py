@@ -90,12 +90,11 @@ class Transport:
             raise self._unreachable(error) from error
 
     def _unreachable(self, error: BaseException) -> Rejection:
-        cause = error
-        while not isinstance(cause, ssl.SSLError) and (deeper := cause.__cause__ or cause.__context__):
-            cause = deeper
-        reason = str(cause) or str(error) or "timed out"
-        if isinstance(cause, OSError) and not isinstance(cause, ssl.SSLError) and (cause.errno or 0) > 0:
-            reason = os.strerror(cause.errno or 0)
+        cause = _system_error(error)
+        if isinstance(cause, ConnectionError) and cause.errno:
+            reason = os.strerror(cause.errno)
+        else:
+            reason = str(error).rstrip(".") or "timed out"
         if isinstance(cause, ssl.SSLCertVerificationError):
             advice = "If your network uses its own CA, add it to the system store or name its file in SSL_CERT_FILE."
         elif self._proxy:
@@ -107,6 +106,13 @@ class Transport:
         if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError | httpx.WriteError):
             rejection.retries = RETRIES
         return rejection
+
+
+def _system_error(error: BaseException | None) -> BaseException | None:
+    """The error that httpx wrapped, if it is one that tells the user more."""
+    while error and not isinstance(error, ssl.SSLError | ConnectionError):
+        error = error.__cause__ or error.__context__
+    return error
 
 
 async def _failure(response: httpx.Response) -> Exception:

@@ -12,6 +12,8 @@ from providers.jsontext import dump, mend, parse_object
 from providers.target import Target
 from providers.traits import Json, Traits, merged
 
+MAX_SNIPPET = 1000
+
 DONE: Json = {"data": "[DONE]"}
 """Stands for the `[DONE]` line among the events. Compared by identity."""
 
@@ -94,14 +96,17 @@ def data_url(image: Image) -> str:
 def sources_in(entries: Any) -> tuple[Source, ...]:
     """Search hits or citations, under any vendor's field names. Anything without an address is skipped."""
 
-    def first(entry: Json, *names: str) -> str:
-        return next((mend(entry[name]) for name in names if entry.get(name) and isinstance(entry[name], str)), "")
-
+    if not entries or not isinstance(entries, list):
+        return ()
     return tuple(
-        Source(url, first(entry, "title"), first(entry, "snippet", "summary", "cited_text", "content")[:1000])
-        for entry in (entries if isinstance(entries, list) else ())
-        if isinstance(entry, dict) and (url := first(entry, "url", "link"))
+        Source(url, _first(entry, "title"), _first(entry, "snippet", "summary", "cited_text", "content")[:MAX_SNIPPET])
+        for entry in entries
+        if isinstance(entry, dict) and (url := _first(entry, "url", "link"))
     )
+
+
+def _first(entry: Json, *names: str) -> str:
+    return next((mend(entry[name]) for name in names if entry.get(name) and isinstance(entry[name], str)), "")
 
 
 def unknown_finish(raw: str) -> ProviderError:

@@ -241,6 +241,6 @@ PROTOCOL = WireProtocol(
     repairs=(
         Repair(r"reasoning[. ]summar", NO_SUMMARY, "{name} gives this account no summaries, so no thinking is shown."),
         retell(r"must be passed back"),
-        drop_thinking(r"encrypted[_ ]content|could not decrypt|modelinput|without its required"),
+        drop_thinking(r"encrypted[_ ]content|could not decrypt|modelinput"),
     ),
 )

@@ -135,7 +135,7 @@ async def test_classification(endpoint, monkeypatch, vendor, status, body, code,
 
 
 def classified(status, body, headers=None, aim=None):
-    return classify(VendorError(status, body, headers or {}), aim or target(), [KEY])
+    return classify(VendorError(status, body, headers or {}), aim or target(), str)
 
 
 @pytest.mark.parametrize(
@@ -156,8 +156,12 @@ def test_a_hint_may_be_a_date():
     assert 3000 < classified(429, {}, {"retry-after": formatdate(time.time() + 3600, usegmt=True)}).wait <= 3600
 
 
-def test_a_message_says_what_to_do_and_quotes_the_vendor_briefly():
-    message = str(classified(400, error(f"No such\nmodel. You sent {KEY}. \udc00" + "x" * 9000)))
+@pytest.mark.parametrize("key", [KEY, "o"])
+async def test_a_message_says_what_to_do_and_quotes_the_vendor_briefly(endpoint, key):
+    endpoint.answer(Answer(error(f"No such\nmodel. You sent {key}. \udc00" + "x" * 9000), 400))
+    with pytest.raises(ProviderError) as raised:
+        await collect(endpoint.client(key=key))
+    message = str(raised.value)
     assert message.startswith("lab rejected the request. Check the model ID")
     assert "HTTP 400: No such model. You sent [removed]. \ufffd" in message
     assert len(message) < 700
