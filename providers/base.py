@@ -110,6 +110,9 @@ class Provider(Protocol):
         retries are spent.
         """
 
+    async def load_key(self) -> None:
+        """Fetch the key now rather than with the first request. Raises `ProviderError`."""
+
     def check_images(self, images: Iterable[Image]) -> None:
         """Raise `ProviderError` for one that this model cannot read."""
 

@@ -98,6 +98,9 @@ class Client:
             yield Retrying(seconds, attempt, rejection.code, str(rejection))
             await asyncio.sleep(seconds)
 
+    async def load_key(self) -> None:
+        await self._key()
+
     def check_images(self, images: Iterable[Image]) -> None:
         check_images(images, self.target)
 

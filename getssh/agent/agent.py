@@ -85,11 +85,14 @@ class Agent:
     def ask(self, text: str, images: Sequence[Image] = (), piped: str = "") -> Events:
         async def turn() -> None:
             session = self._session
+            key_problem = await self._model.load_key()
             prompt = accept_prompt(text, images, piped, self.provider, self._bench.masker, session.emit)
             await self._begin()
             self._begin_conversation(keeps_prompt=False)
             briefing = instructions.describe_scope(self.scope) if session.scope_is_news else ""
             session.write(replace(prompt, briefing=briefing))
+            if key_problem:
+                raise key_problem
             await self._loop.run()
 
         return self._executor.perform(turn)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from getssh.agent.context import Context
+from getssh.agent.events import Notice
 from getssh.agent.executor import Executor
 from getssh.agent.model import Model
 from providers.base import ProviderError, Request
@@ -21,6 +22,8 @@ class Loop:
         while True:
             reply = require_complete(await self._next_reply())
             if not reply.calls and not reply.paused:
+                if not reply.text.strip():
+                    self._executor.session.emit(Notice("The model ended its turn without saying anything."))
                 return
             allowed = reply.calls[: self._max_steps - steps]
             self._executor.bench.budget = self._context.step_budget

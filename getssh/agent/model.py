@@ -35,6 +35,14 @@ class Model:
     def is_offline(self) -> bool:
         return self.provider.origin.protocol == "offline"
 
+    async def load_key(self) -> ProviderError | None:
+        """A key can be masked only once it is known. A failure is returned, so that the prompt can be kept first."""
+        try:
+            await self.provider.load_key()
+        except ProviderError as error:
+            return error
+        return None
+
     async def reply(self, request: Request) -> Reply:
         """The next reply of the conversation, shown as it streams."""
         self._check_spending()

@@ -59,6 +59,9 @@ class OfflineProvider:
             yield Delta("text", line)
         yield Reply((Thinking(thinking), Text(text), *calls), "tool_calls" if calls else "stop", self.origin)
 
+    async def load_key(self) -> None:
+        """It needs none."""
+
     def check_images(self, images: Iterable[Image]) -> None:
         if any(images):
             raise _unsupported("read images")

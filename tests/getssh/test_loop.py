@@ -191,6 +191,13 @@ async def test_secrets_reach_neither_the_model_nor_the_journal(server, tmp_path,
     assert not [secret for secret in (TOKEN, key, "OPENAI_API_KEY", "u001b") if secret in seen]
 
 
+async def test_a_key_from_a_password_manager_is_masked_in_the_very_first_prompt(server, home):
+    server.configure(home, "openai")
+    async with open_agent() as agent:
+        await collect(agent.ask(f"is {server.key} mine?"))
+    assert server.key not in agent.path.read_text() + server.requests[0].text
+
+
 async def test_facts_and_notes_go_with_a_hosts_first_result_only(server, home):
     (home / "notes").mkdir()
     (home / "notes" / "local.md").write_text("Backups run at two.")
