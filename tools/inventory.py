@@ -96,7 +96,7 @@ class Inventory:
         return {group: self.members(group) or () for group in [*self._groups, *self._ansible.groups]}
 
     def groups_of(self, host: str) -> tuple[str, ...]:
-        return tuple(group for group in self.groups() if self._in_group(group, host))
+        return tuple(group for group in self._groups | self._ansible.groups if self._in_group(group, host))
 
     def expand(self, patterns: str | Iterable[str]) -> tuple[str, ...]:
         """The hosts that a list stands for, in order and once each. As with ssh, a plain name need not be known."""

@@ -2,22 +2,22 @@
 
 import asyncio
 import random
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from tools.connections.base import Prompter
 from tools.connections.channel import AsyncsshLink
 from tools.connections.client import Credentials
 from tools.connections.handshake import BadCertificate, Dropped, Silent, UntrustedKey, handshake
-from tools.connections.hop import Hop
+from tools.connections.hop import LOGINS_PER_SERVER, Hop
 from tools.connections.known_hosts import KnownKeys
 from tools.connections.link import Link
 from tools.connections.trust import Trust
 
 _HANDSHAKES = 128
-_HANDSHAKES_PER_SERVER = 8  # by default sshd starts to drop connections at 10
 _DROP_PAUSES = (0.1, 0.3, 0.8)
 
 
@@ -25,7 +25,7 @@ _DROP_PAUSES = (0.1, 0.3, 0.8)
 class _Server:
     """One sshd, which many aliases and users may lead to."""
 
-    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_HANDSHAKES_PER_SERVER))
+    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(LOGINS_PER_SERVER))
     silence: Silent | None = None
 
 
@@ -78,9 +78,12 @@ class Dialer:
         tunnel = jump.connection if isinstance(jump, AsyncsshLink) else None
         assert bool(tunnel) == bool(hop.via), "a host behind a jump host is never reached directly"
         server = self._servers[hop.endpoint, hop.via and hop.via.destination, hop.expand(hop.get("proxycommand"))]
+        # A ProxyCommand such as `ssh -W %h:%p gate` logs in to the same server for every host.
+        proxy = hop.get("proxycommand")
+        gate = self._servers[proxy].slots if re.search(r"\bssh\b", proxy) else nullcontext()
         earlier_silence = server.silence
         with self._busy():
-            async with server.slots, self._slots:
+            async with server.slots, gate, self._slots:
                 if server.silence and server.silence is not earlier_silence:
                     raise Silent(*server.silence.args)  # it timed out while this login queued for it
                 try:

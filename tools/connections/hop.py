@@ -14,6 +14,7 @@ from typing import NamedTuple
 CONNECT_TIMEOUT = 15
 LOGIN_TIMEOUT = 60
 KEEPALIVE_INTERVAL = 7
+LOGINS_PER_SERVER = 8  # by default sshd starts to drop connections at 10
 _LEAST_PATIENCE = 3
 USE_OPENSSH = 'set transport = "openssh" for this host in config.toml'
 
@@ -29,6 +30,8 @@ class Destination(NamedTuple):
 
     name: str
     options: tuple[str, ...] = ()
+    known_as: str = ""
+    """The host's name in an Ansible inventory, where `name` is only its address."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Hop:
 
     @property
     def name(self) -> str:
-        return self.destination.name
+        return self.destination.known_as or self.destination.name
 
     @property
     def address(self) -> str:
@@ -116,10 +119,10 @@ class Hop:
             "h": self.address,
             "i": str(account.pw_uid),
             "j": self.get("proxyjump"),
-            "k": self.get("hostkeyalias") or self.name,
+            "k": self.get("hostkeyalias") or self.destination.name,
             "L": machine.partition(".")[0],
             "l": machine,
-            "n": self.name,
+            "n": self.destination.name,
             "p": str(self.port),
             "r": self.user,
             "u": account.pw_name,

@@ -78,7 +78,9 @@ def _entries(hop: Hop, name: str) -> list[tuple[_Entry, SSHKey]]:
 
 
 def user_files(hop: Hop) -> list[Path]:
-    return [Path(name) for name in hop.settings["userknownhostsfile"] if name != "none"]  # ssh has expanded these
+    """`ssh -G` has filled in their tokens, though an older ssh leaves the `~`."""
+    names = [name for name in hop.settings["userknownhostsfile"] if name != "none"]
+    return [hop.path(name) if name.startswith("~") else Path(name) for name in names]
 
 
 def key_name(hop: Hop) -> str:

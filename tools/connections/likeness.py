@@ -14,6 +14,16 @@ from tools.host_names import InventoryError, is_glob
 from tools.inventory_ssh import Line, read_lines, user_config
 
 SYSTEM_CONFIG = Path("/etc/ssh/ssh_config")
+# getssh fills in the tokens of the first four for each alias, and does not use the values of the others.
+_TOKENS_ARE_HARMLESS = {
+    "hostname",
+    "identityfile",
+    "certificatefile",
+    "proxycommand",
+    "controlpath",
+    "localcommand",
+    "remotecommand",
+}
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _PLAIN_ADDRESS = re.compile(rf"[a-z][a-z0-9._-]*|{_OCTET}(?:\.{_OCTET}){{3}}")  # ssh rewrites other numeric forms
 
@@ -30,11 +40,9 @@ def _pattern_matches(pattern: str, name: str) -> bool:
 
 def _depends_on_more(line: Line) -> bool:
     """Whether the line makes ssh's answer depend on more than the lines that apply."""
-    if line.keyword == "include":
-        return "%" in line.value or "$" in line.value
-    if line.keyword in ("userknownhostsfile", "identityagent"):  # `ssh -G` fills in their tokens
-        return "%" in line.value
-    return line.keyword in ("match", "canonicalizehostname")
+    if line.keyword in ("match", "canonicalizehostname") or (line.keyword == "include" and "$" in line.value):
+        return True
+    return "%" in line.value and line.keyword not in _TOKENS_ARE_HARMLESS
 
 
 @dataclass

@@ -97,4 +97,4 @@ class OpensshLink:
         return False
 
     def _argv(self, *flags: str) -> list[str]:
-        return [*self._ssh, *flags, *self._hop.destination.options, "--", self._hop.name]
+        return [*self._ssh, *flags, *self._hop.destination.options, "--", self._hop.destination.name]

@@ -5,6 +5,7 @@ import importlib
 import os
 import resource
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -13,12 +14,12 @@ from typing import TYPE_CHECKING
 
 from tools.connections.base import Process, Prompter, Sink, Unreachable
 from tools.connections.child import Child
-from tools.connections.hop import Destination, Hop, HopError
+from tools.connections.hop import LOGINS_PER_SERVER, Destination, Hop, HopError
 from tools.connections.link import Link, Spent
 from tools.connections.openssh import OpensshLink
 from tools.connections.resolver import Resolver
 from tools.connections.shared import Shared
-from tools.host_names import LOCAL, MAX_HOSTS
+from tools.host_names import LOCAL, MAX_HOSTS, split_user
 from tools.inventory import Inventory, InventoryError
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class Connections:
         self._single_use: list[Link] = []
         self._logins: Shared[Link] = Shared()
         self._failed_jumps: dict[Destination, tuple[float, str]] = {}
+        self._ssh_slots: dict[str, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, LOGINS_PER_SERVER))
         self._expected: tuple[str, ...] = ()
         self._at_work = 0
 
@@ -99,9 +101,11 @@ class Connections:
 
     def _destination(self, host: str) -> Destination:
         try:
-            return Destination(*self.inventory.destination(host))
+            name, options = self.inventory.destination(host)
         except InventoryError as error:
             raise Unreachable(str(error)) from None
+        listed = split_user(host)[1]
+        return Destination(name, options, "" if listed == name else listed)
 
     async def _link(self, destination: Destination, timeout: float | None = None) -> Link:
         if link := self._links.get(destination):
@@ -128,7 +132,9 @@ class Connections:
         try:
             if self._needs_openssh(hop):
                 link = OpensshLink(self._resolver.ssh(), hop, self._environment())
-                await link.login(self._prompter, fresh=fresh)
+                first = (*hop.jumps, hop)[0]  # each ssh logs in to that one anew
+                async with self._ssh_slots[first.get("proxycommand") or first.endpoint]:
+                    await link.login(self._prompter, fresh=fresh)
             else:
                 link = await (self._dialer or await self._new_dialer()).login(hop)
         except HopError as error:

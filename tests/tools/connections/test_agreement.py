@@ -121,6 +121,7 @@ def lab(tmp_path_factory):
             (folder / name).write_text(text.format(**words))
         keygen("-H", "-f", folder / "hashed")
         server.configure(
+            "KexAlgorithms curve25519-sha256,ecdh-sha2-nistp256",  # ssh's default would triple the time
             f"HostKey {folder}/ecdsa",
             f"HostCertificate {folder}/host_key-cert.pub",
             f"TrustedUserCAKeys {folder}/ca.pub",

@@ -100,6 +100,19 @@ async def test_200_hosts_behind_one_jump_host_with_default_max_startups(sshd, co
         assert gate.logins() == 1
 
 
+@pytest.mark.parametrize("way", ["ProxyCommand", "openssh"])
+async def test_a_jump_host_that_ssh_logs_in_to_for_each_host_is_not_flooded(sshd, connect, tmp_path, way):
+    with Sshd(tmp_path) as gate:
+        gate.configure("MaxStartups 10")
+        sshd.add("gate", Port=gate.port, IdentityFile=gate.key, UserKnownHostsFile=gate.known_hosts)
+        proxy = f"ssh -F {sshd.ssh_config} -W %h:%p gate # %n makes each alias a server of its own"
+        route = {"ProxyCommand": proxy} if way == "ProxyCommand" else {}
+        hosts = sshd.add(*(f"n{n}" for n in range(16)), **route or {"ProxyJump": "gate"})
+        sshd.ssh_config.write_text("KexAlgorithms curve25519-sha256\n" + sshd.ssh_config.read_text())
+        pool = connect(sshd, transport="asyncssh" if route else "openssh")
+        assert await asyncio.gather(*(run(pool, host) for host in hosts)) == [HELLO] * 16
+
+
 async def test_cancelling_one_command_leaves_the_shared_login_to_the_others(sshd, connect):
     pool = connect(sshd)
     first, second = (asyncio.create_task(run(pool, "lab")) for _ in range(2))
@@ -182,4 +195,10 @@ async def test_an_ansible_host_is_reached_by_its_address_port_user_and_key(sshd,
     sshd.ssh_config.write_text("User no-such-user\n" + sshd.defaults())
     pool = connect(sshd, ansible=[tmp_path / "hosts"])
     assert await pool.route("app") == f"{sshd.user}@127.0.0.1:{sshd.port}"
+    assert await run(pool, "app") == HELLO
+
+    sshd.ssh_config.write_text("KnownHostsCommand /bin/true\n" + sshd.defaults())
+    with pytest.raises(Unreachable, match=r'^app \(127.0.0.1:.*transport = "openssh"'):
+        await run(connect(sshd, ansible=[tmp_path / "hosts"]), "app")
+    pool = connect(sshd, ansible=[tmp_path / "hosts"], settings={"app": HostSettings(transport="openssh")})
     assert await run(pool, "app") == HELLO
