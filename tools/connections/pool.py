@@ -43,6 +43,8 @@ class Connections:
         self._failed_jumps: dict[Destination, tuple[float, str]] = {}
         self._ssh_slots: dict[str, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, LOGINS_PER_SERVER))
         self._expected: tuple[str, ...] = ()
+        self._greetings: list[asyncio.Task[None]] = []
+        self._callers = 0
         self._at_work = 0
 
     def expect(self, hosts: Iterable[str]) -> None:
@@ -72,6 +74,7 @@ class Connections:
         if host == LOCAL:
             return Child(["/bin/sh", "-c", command_line], self._environment(), on_stdout, on_stderr)
         destination = self._destination(host)
+        self._callers += 1
         try:
             if not fresh:
                 link = await self._link(destination, timeout)
@@ -85,6 +88,10 @@ class Connections:
             return await link.start(command_line, on_stdout, on_stderr, last=True, timeout=timeout)
         except Spent as error:
             raise Unreachable(f"{host}: {error}") from None
+        finally:
+            self._callers -= 1
+            if not self._callers:
+                self._stop_greeting()  # the step was cancelled, and its question must not turn up afterwards
 
     async def route(self, host: str) -> str:
         """`deploy@10.0.0.5:22 via gate`, from the config alone. Raises `Unreachable`."""
@@ -178,15 +185,18 @@ class Connections:
             with suppress(Unreachable):
                 await self._link(self._destination(host))
 
-        greetings = [asyncio.create_task(greet(host)) for host in self._expected]
+        self._greetings = [asyncio.create_task(greet(host)) for host in self._expected]
         try:
             quiet = 0
             while quiet < 4:  # a login is unmarked for a moment as it passes from one stage to the next
                 await asyncio.sleep(0.02)
                 quiet = 0 if self._at_work else quiet + 1
         finally:
-            for greeting in greetings:
-                greeting.cancel()
+            self._stop_greeting()
+
+    def _stop_greeting(self) -> None:
+        while self._greetings:
+            self._greetings.pop().cancel()
 
 
 def _allow_many_sockets() -> None:

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 
 import pytest
 
@@ -82,6 +83,23 @@ async def test_many_unknown_keys_are_one_question_for_each_step(sshd, connect):
     assert await step(pool, hosts, at_once=3) == [HELLO] * 20
     assert len(user.questions) == 2
     assert len(sshd.known_hosts.read_text().splitlines()) == 21
+
+
+async def test_cancelling_while_keys_are_gathered_ends_the_other_logins_unasked(sshd, connect):
+    sshd.add("new", HostKeyAlias="new")
+    user = ScriptedPrompter(agree=True)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mute.settimeout(60)
+        sshd.add("mute", Port=mute.getsockname()[1], ConnectTimeout=600)
+        pool = connect(sshd, user)
+        pool.expect(["new", "mute"])
+        first = asyncio.create_task(run(pool, "new"))
+        greeted, _ = await asyncio.to_thread(mute.accept)
+        first.cancel()
+        with greeted, greeted.makefile("rb") as sent:
+            greeted.settimeout(60)
+            await asyncio.to_thread(sent.read)  # until getssh hangs up
+    assert user.questions == []
 
 
 async def test_an_unknown_jump_host_is_asked_about_before_those_behind_it(sshd, connect):
