@@ -187,6 +187,7 @@ def _turn_command(name: str, method: str, help: str) -> None:
     async def start(controller: Controller, _: str) -> None:
         controller.app.dock.forget_enter()
         controller.run(getattr(controller.agent, method)())
+        controller.app.transcript.go_to(None)
 
     command(name, help)(start)
 

@@ -1,11 +1,12 @@
 """Where the user types: several lines, with completion and history."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 from textual import events
 from textual.message import Message
+from textual.widget import Widget
 from textual.widgets import Static, TextArea
 
 from getssh.terminal_text import one_line
@@ -13,7 +14,32 @@ from getssh.terminal_text import one_line
 MENU_ROWS = 8
 
 
-class Field(TextArea):
+if TYPE_CHECKING:
+    Mixin = Widget
+else:
+    Mixin = object  # a widget takes its styles and bindings from its first base that is a widget
+
+
+class KeysInOrder(Mixin):
+    """Textual runs a binding a few queues after it inserts a letter, so that on a slow link Backspace could be late."""
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key):
+            await super().on_event(event)
+        elif self.press(event.key):
+            event.stop()
+        elif bindings := self._bindings.key_to_bindings.get(event.key):
+            event.stop()
+            await self.run_action(bindings[0].action)
+        else:
+            await super().on_event(event)
+
+    def press(self, key: str) -> bool:
+        """Whether the key had a meaning of its own here."""
+        return False
+
+
+class Field(KeysInOrder, TextArea):
     """Enter submits, and Ctrl+J adds a line."""
 
     class Submitted(Message):
@@ -29,20 +55,7 @@ class Field(TextArea):
         self.text = text
         self.move_cursor(self.document.end)
 
-    async def on_event(self, event: events.Event) -> None:
-        if not isinstance(event, events.Key):
-            await super().on_event(event)
-        elif self.press(event.key):
-            event.stop()
-        elif bindings := self._bindings.key_to_bindings.get(event.key):
-            # Textual would run these a few queues later, so that a quick Backspace could overtake the next letter.
-            event.stop()
-            await self.run_action(bindings[0].action)
-        else:
-            await super().on_event(event)
-
     def press(self, key: str) -> bool:
-        """Whether the key had a meaning of its own here."""
         if key == "enter":
             self.post_message(self.Submitted(self.text))
         elif key in ("ctrl+j", "shift+enter", "alt+enter"):

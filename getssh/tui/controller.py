@@ -135,7 +135,6 @@ class Controller:
     def run(self, events: AsyncIterator[Event], typed: str = "") -> None:
         """`typed` goes back to the composer if it is refused before it is written down."""
         self.require_idle()
-        self.app.transcript.go_to(None)
         self.activity = status.Activity()
         self._turn = asyncio.create_task(self._follow(events, typed))
         self.app.run_worker(asyncio.shield(self._turn))  # reports a fault; `close` decides how the turn ends

@@ -110,14 +110,14 @@ class Dock(Vertical):
                 self.screen.set_focus(panel.field)
                 return False
         if typing:
-            self.give_way()
+            self._give_way()
         return False
 
-    def give_way(self) -> None:
+    def _give_way(self) -> None:
         """Let the composer have the keyboard until the next pause."""
         if self._engaged and self.composer:
             self._focus_composer()
-            self._engage_after_pause()
+            self.set_timer(PAUSE, self._engage_after_pause)
 
     def _show_top(self) -> None:
         for panel in self.panels:
@@ -137,7 +137,7 @@ class Dock(Vertical):
         wait = self._typed_at + (PAUSE_IN_DRAFT if drafting else PAUSE) - time.monotonic()
         if panel.unexpected and wait > 0.01:
             panel.keys.show(Text("Waiting for you to stop typing…", "dim italic"))
-            self.set_timer(wait, self._engage_after_pause)
+            self.set_timer(min(wait, PAUSE), self._engage_after_pause)  # the draft may be sent meanwhile
             return
         self._engaged = True
         self._hide_composer(not drafting)

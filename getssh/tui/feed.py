@@ -140,9 +140,8 @@ def _remark(event: Event) -> list[Entry]:
             words = f"Handed over to {event.origin.model} ({event.origin.provider}), as plain facts with no reasoning."
             return [Note(words, "cyan", details=event.opening)]
         case records.Conversation(cause="compaction"):
-            note = Note("Compacted. The model goes on from this summary.", "cyan", details=event.opening)
-            note.unfold()
-            return [note]
+            note = Note("Compacted. Unfold this for all that the model now has.", "cyan", details=event.opening)
+            return [note, *passages.split(event.summary)]
         case records.Postmortem():
             return [
                 Note(f"Postmortem drafted by {event.model}. /export includes it.", "cyan"),

@@ -24,6 +24,7 @@ Position = tuple[int, int]
 
 ROWS_PER_ENTRY = 1 << 24  # packs a position into the one number that Textual's selection has for a row
 WHEEL_ROWS = 3
+MORE_BELOW = Strip([Segment(" "), Segment(" ↓ more: PgDn, Ctrl+End ", Style(reverse=True))])
 MATCH, CURRENT_MATCH = Style(underline=True, bold=True, color="yellow"), Style(reverse=True, bold=True, color="yellow")
 
 
@@ -63,6 +64,7 @@ class LineView(Widget):
         self.entries = entries or []
         self.top: Position | None = None if follow else (0, 0)
         """None keeps the end in sight."""
+        self._follows = follow
         self._shown: list[tuple[Position, Strip]] | None = None
         self._drawn_for = self.size
         self._sought: re.Pattern[str] | None = None
@@ -189,6 +191,8 @@ class LineView(Widget):
             strip = _restyled(strip, *match.span(), CURRENT_MATCH if position == self._match else MATCH)
         if self.text_selection and (span := self.text_selection.get_span(packed)):
             strip = _restyled(strip, span[0], len(strip.text) if span[1] < 0 else span[1], Style(reverse=True))
+        if self._follows and y == self.size.height - 1 and position < self._back((len(self.entries), 0), 1):
+            strip = Strip.join([strip.crop_extend(0, self.size.width - MORE_BELOW.cell_length, None), MORE_BELOW])
         return strip.crop_extend(0, self.size.width, None).apply_style(self.rich_style).apply_offsets(0, packed)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:

@@ -70,8 +70,8 @@ class Splitter:
     def _cut_before(self, line: str) -> None:
         after_gap, repeated = not self._lines[-1].strip(), []
         if self._fence:
-            if self._fence[0][0] == " " and self._length < MAX_LENGTH:
-                return  # inside a list item
+            if self._lines[-1] is self._fence.string or (self._fence[0][0] == " " and self._length < MAX_LENGTH):
+                return  # the block has no line yet, or is inside a list item
             after_gap, repeated = False, [self._fence.string.lstrip()]
         elif self._length < MAX_LENGTH and (line[0].isspace() or not (after_gap or _LIST_ITEM.match(line))):
             return

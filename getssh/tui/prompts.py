@@ -1,6 +1,6 @@
 """Small questions: a choice by one key, a line of text, and a pick from a list."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Input, OptionList
 
 from getssh.terminal_text import one_line, printable
+from getssh.tui.composer import KeysInOrder
 from getssh.tui.dock import Panel
 from getssh.tui.entries import Drawn
 from getssh.tui.layout import key_hints, wrapped
@@ -26,10 +27,8 @@ def _body(question: str) -> PanelBody:
     return PanelBody(Drawn(draw))
 
 
-def text_input(value: str = "", placeholder: str = "", *, password: bool = False) -> Input:
-    field = Input(value, placeholder, password=password, select_on_focus=False)
-    field.cursor_blink = False
-    return field
+class LineInput(KeysInOrder, Input):
+    pass
 
 
 class Choice(Panel[str | None]):
@@ -68,7 +67,8 @@ class Line(Panel[str | None]):
         super().__init__(title)
         self.unexpected = unexpected
         self._question = question
-        self.input = text_input(value, "(hidden)" * secret, password=secret)
+        self.input = LineInput(value, "(hidden)" * secret, password=secret, select_on_focus=False)
+        self.input.cursor_blink = False
 
     def compose(self) -> ComposeResult:
         yield from (_body(self._question), self.input, self.keys)
@@ -104,6 +104,7 @@ class Picker(Line):
         self._items = items
         self._current = current
         self._free = free
+        self._filtered_by = ""
         self._listed: Sequence[Item] = ()
         self._list = OptionList()
         self._list.can_focus = False
@@ -141,8 +142,15 @@ class Picker(Line):
             items.insert(0, Item(typed, typed, f"use this {self._free}"))
         self.show(items, "" if typed else self._current)
 
-    def on_input_changed(self, message: Input.Changed) -> None:
-        self.filter(message.value.strip())
+    def on_input_changed(self) -> None:
+        if (typed := self.input.value.strip()) != self._filtered_by:
+            self._filtered_by = typed
+            self.filter(typed)
+
+    def after_typing(self, action: Callable[[], None]) -> None:
+        """Act once the letters that were pressed earlier have reached the field, and the list."""
+        self.input.call_later(self.on_input_changed)
+        self.input.call_later(action)
 
     def press(self, event: events.Key) -> bool:
         moves = {
@@ -152,13 +160,13 @@ class Picker(Line):
             "pagedown": self._list.action_page_down,
         }
         if event.key in moves:
-            self.input.call_later(self.call_later, moves[event.key])  # behind the letters that are still on their way
+            self.after_typing(moves[event.key])
             return True
         return super().press(event)
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         message.prevent_default()
-        self.choose()
+        self.after_typing(self.choose)
 
     def choose(self) -> None:
         if self.highlighted:

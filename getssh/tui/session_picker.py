@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from rich.text import Text
 from textual import events
@@ -42,7 +43,7 @@ class SessionPicker(Picker):
         return key_hints(("Enter", "open"), *((key.title(), does) for key, does in _ACTIONS.items()), ("Esc", "close"))
 
     def filter(self, typed: str) -> None:
-        self.run_worker(self._search(typed), exclusive=True)
+        self.run_worker(partial(self._search, typed), exclusive=True)
 
     async def _search(self, words: str, delay: float = SEARCH_DELAY) -> None:
         if words != self._searched:
@@ -57,12 +58,12 @@ class SessionPicker(Picker):
             self.action = action
             Picker.choose(self)
 
-        self.run_worker(after_search(), exclusive=True)
+        self.run_worker(after_search, exclusive=True)
 
     def press(self, event: events.Key) -> bool:
         if event.key not in _ACTIONS:
             return super().press(event)
-        self.choose(_ACTIONS[event.key])
+        self.after_typing(partial(self.choose, _ACTIONS[event.key]))
         return True
 
 

@@ -68,7 +68,7 @@ class StepEntry(Entry):
         rows = [BLANK, *wrapped(self.heading(), width, Text.assemble(step_text.status_mark(self._status()), " "))]
         rows += self._folded(step_text.diff_rows(step, width, "  "))
         rows += self._folded(step_text.command_rows(step, width, "  "))
-        if self.result is None and not self.stranded and len(step.hosts) > 1:
+        if self._status() == "running" and len(step.hosts) > 1:
             rows += board_rows(step.hosts, self._states, width, paused=self.paused)
         rows += self._output_rows(width)
         for remark in filter(None, self._remarks()):

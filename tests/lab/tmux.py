@@ -72,6 +72,11 @@ class Tmux:
         if wait:
             self.wait_for(LOADED)
 
+    def close_terminal(self):
+        """As when the window is closed. The next `start` opens another."""
+        self.command("set", "-g", "exit-empty", "off", ";", "kill-session")
+        self._open = False
+
     def _processes(self):
         try:
             return psutil.Process(int(self.query("pane_pid"))).children()

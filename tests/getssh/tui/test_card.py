@@ -1,0 +1,211 @@
+"""The approval card, and the other questions that the agent asks."""
+
+import asyncio
+
+import pytest
+from textual import events
+
+from getssh.tui import card, dock
+from sessions.records import Decision
+from tests.lab.accounts import PASSWORD
+from tests.lab.provider_server import Say, call, run
+
+
+def decisions(user):
+    return [record for record in user.agent.records if isinstance(record, Decision)]
+
+
+async def test_a_denial_carries_its_note(open_app, model):
+    model.script(run("uptime"))
+    async with open_app() as user:
+        user.send("go")
+        await user.answer("uptime", "d", *"not at nighx", "backspace", "t", "enter")
+        await user.finish("Your note: not at night", "Done.")
+    assert "not at night" in model.requests[1].results[0]
+
+
+async def test_an_edit_is_shown_again_and_keeps_hidden_characters(open_app, model):
+    model.script(run("printf '%s' 'a\tb'"))
+    async with open_app() as user:
+        user.send("go")
+        await user.answer("'a␉b'", "e", *" | tr '\\t' -", "enter")
+        await user.answer("edited by you", "t", *"soon", "enter")
+        await user.answer("no length of time", *"2m", "enter")
+        await user.answer("timeout 2m", "y")
+        await user.finish("│ a-b", "Done.")
+        (decision,) = decisions(user)
+    assert (decision.step.commands["command"], decision.step.timeout) == ("printf '%s' 'a\tb' | tr '\\t' -", 120)
+
+
+async def test_allowing_reads_covers_no_change(open_app, model, tmp_path):
+    model.script(run("uname"), run("id"), run(f"touch {tmp_path}/x"))
+    async with open_app() as user:
+        user.send("go")
+        await user.answer("allow reads", "a")
+        await user.question("touch")
+        assert "allow reads" not in user.screen
+        user.press("n")
+        await user.finish("Done.")
+        assert [decision.allowed for decision in decisions(user)] == [True, True, False]
+
+
+@pytest.mark.parametrize("host", ["local", "db1"])
+async def test_a_destructive_step_needs_its_word(open_app, model, sshd, tmp_path, host, monkeypatch):
+    monkeypatch.setattr(card, "WORD_GAP", 60)
+    sshd.add("db1")  # which begins with one of the card's own keys
+    (doomed := tmp_path / "scratch").mkdir()
+    model.script(run(f"rm -r {doomed}", host))
+    async with open_app(ssh_config=sshd.ssh_config) as user:
+        user.send("go")
+        await user.answer("destructive", "y", "y", "enter")
+        await user.answer("does not match", "escape")
+        assert doomed.exists()
+        await user.answer("y confirm", *host, "enter")
+        await user.finish("Done.")
+    assert not doomed.exists()
+
+
+@pytest.mark.parametrize("padding", ["\n" * 200, " " * 9000, "\n# 很长的注释" * 100])
+async def test_a_long_command_shows_its_end_and_must_be_scrolled(open_app, model, padding):
+    model.script(run(f"true{padding}\necho THE-END"))
+    async with open_app() as user:
+        user.send("go")
+        await user.question("more lines")
+        assert "$ true" in user.screen and "echo THE-END" in user.screen
+        user.press("y")
+        await user.see_no("$ true")
+        assert not decisions(user)
+        user.press("end")
+        await user.see_no("more lines")
+        user.press("y")
+        await user.finish("Done.")
+        assert decisions(user)[0].allowed
+
+
+async def test_a_key_pressed_before_the_card_was_drawn_is_the_composers(open_app, model):
+    model.script(run("uptime"))
+    async with open_app() as user:
+        delayed = events.Key("y", "y")
+        user.send("go")
+        await user.question("uptime")
+        user.app.post_message(delayed)
+        await user.until(lambda: user.app.composer.text == "y")
+        assert not decisions(user)
+
+
+async def test_the_card_waits_for_a_pause_in_the_typing(open_app, model, monkeypatch):
+    monkeypatch.setattr(dock, "PAUSE_IN_DRAFT", 60)
+    model.script(Say(calls=[run("uptime")], hold="finish"))
+    async with open_app() as user:
+        user.send("go")
+        await user.until(model.holding.is_set)
+        user.press(*"wh")
+        await user.see("❯ wh")
+        model.release()
+        await user.see("stop typing")
+        user.press("y")
+        await user.see("❯ why")
+        assert not decisions(user)
+        user.press("enter")  # the draft is gone, so the long pause is over
+        await user.answer("y approve", "y")
+        await user.until(lambda: len(model.requests) == 3)
+        assert model.requests[2].prompt.endswith("why")
+
+
+async def test_a_word_that_begins_with_a_card_key_is_a_word(open_app, model, monkeypatch):
+    monkeypatch.setattr(card, "WORD_GAP", 60)
+    model.script(run("uptime"))
+    async with open_app() as user:
+        user.send("go")
+        await user.answer("allow reads", *"abort any")
+        await user.see("❯ abort any")
+        assert not decisions(user)
+
+
+async def test_esc_withdraws_the_card(open_app, model):
+    model.script(run("uptime"))
+    async with open_app() as user:
+        user.send("go")
+        await user.answer("uptime", "escape")
+        await user.finish("not started", "Cancelled.")
+        assert not user.app.dock.panels
+        user.send("again")
+        await user.finish("Done.")
+
+
+async def test_an_edit_and_its_undo(open_app, model, tmp_path):
+    (file := tmp_path / "app.conf").write_text("workers = 2\n")
+    model.script(call("edit_file", hosts=["local"], path=str(file), old="2", new="4", why="More."))
+    async with open_app(size=(120, 40)) as user:
+        user.send("go")
+        await user.answer("+workers = 4", "y")
+        await user.finish("Done.")
+        assert file.read_text() == "workers = 4\n"
+        user.send("/undo")
+        await user.answer("Restore a file", "y")
+        await user.finish("✓ Restore")
+    assert file.read_text() == "workers = 2\n"
+
+
+async def test_a_sudo_password_is_hidden_and_kept_nowhere(open_app, model, accounts_sshd, home):
+    model.script(run("id", "admin", sudo=True))
+    async with open_app(ssh_config=accounts_sshd.ssh_config) as user:
+        user.send("go")
+        await user.answer("sudo as root", "y")
+        await user.answer("(hidden)", *PASSWORD)
+        await user.see("•" * len(PASSWORD))
+        user.press("enter")
+        await user.finish("uid=0", "Done.")
+    assert not any(PASSWORD in path.read_text() for path in home.rglob("*") if path.is_file())
+
+
+async def test_questions_come_one_at_a_time(open_app):
+    async with open_app() as user:
+        frontend = user.app.controller._frontend
+        keys = "\n".join(f"host{number} [key]" for number in range(100))
+        answers = asyncio.gather(frontend.confirm(keys), frontend.secret("Code [b]:"), frontend.confirm("Sure?"))
+        await user.question("host0 [key]")
+        assert len(user.app.dock.panels) == 1
+        user.press("end")
+        await user.see_no("more lines")
+        user.press("y")
+        await user.answer("Code [b]:", *"12", "enter")
+        await user.answer("Sure?", "escape")
+        assert await answers == [True, "12", False]
+
+
+async def test_a_rollout_pauses_aborts_and_continues(open_app, model, sshd, tmp_path):
+    sshd.add("web1", "web2", "web3")
+    command = f"cd {tmp_path}; until [ -e go ]; do sleep 0.1; done; echo $LAB_HOST >> ran"
+    model.script(call("rollout", hosts=["web*"], command=command, check="true", why="Restart."))
+    async with open_app(size=(120, 40), ssh_config=sshd.ssh_config) as user:
+        user.send("go")
+        await user.answer("web1 → web2 → web3", "y")
+        await user.see("● running   1  web1", "○ waiting   2  web[2-3]", "Ctrl+S pause")
+        user.press("ctrl+s")
+        await user.see("Ctrl+S go on")
+        (tmp_path / "go").touch()
+        await user.see("1/3  paused")
+        user.press("escape")
+        await user.answer("Abort the rollout?", "y")
+        await user.finish("Cancelled.")
+        assert (tmp_path / "ran").read_text().split() == ["web1"]
+        user.send("/continue")
+        await user.answer("web2 → web3", "y")
+        await user.finish("✓ Roll out on web[2-3]")
+    assert (tmp_path / "ran").read_text().split() == ["web1", "web2", "web3"]
+
+
+async def test_quitting_can_stay_or_stop_the_change(open_app, model, tmp_path):
+    model.script(run(f"touch {tmp_path}/x; echo be''gun; sleep 100"))
+    async with open_app(allow="changes") as user:
+        user.send("go")
+        await user.see("begun")
+        user.press("ctrl+q")
+        await user.answer("Leave it running?", "escape")
+        await user.see_no("Leave it running?")
+        user.press("ctrl+q")
+        await user.answer("Leave it running?", "s")
+        await user.until(lambda: user.app.return_code == 0)
+        assert not user.agent.interrupted
+        assert user.agent.records[-2].status == "cancelled"

@@ -1,0 +1,173 @@
+"""Typing, waiting and reading."""
+
+import stat
+import subprocess
+import sys
+
+from tests.lab.provider_server import Fail, Say, run
+
+LINES = "\n\n".join(f"Paragraph {number}." for number in range(60))
+
+
+def test_the_first_paint_needs_only_textual():
+    heavy = ["pydantic", "markdown_it", "httpx", "asyncssh", "keyring", "getssh.agent.agent", "sessions.records"]
+    script = (
+        f"import sys, getssh.cli, getssh.tui.launch, getssh.tui.app; print([m for m in {heavy} if m in sys.modules])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+async def test_what_is_sent_while_loading_is_kept(open_app, model):
+    async with open_app(loaded=False) as user:
+        user.send("early")
+        user.press(*"draft")
+        await user.see("❯ early", "Done.", "❯ draft")
+
+
+async def test_messages_queue_and_return_after_a_cancel(open_app, model):
+    model.script(Say("First.", hold="finish"), Say("Second.", hold="finish"))
+    async with open_app() as user:
+        for text in ("one", "two", "three"):
+            user.send(text)
+        await user.see("First.", "queued: two +1")
+        model.release()
+        await user.see("Second.", "queued: three")
+        user.press("escape")
+        await user.finish("Cancelled.")
+        assert user.app.composer.text == "three"
+        assert len(model.requests) == 2
+
+
+async def test_one_key_asks_again_and_reruns_nothing(open_app, model, tmp_path):
+    model.script(run(f"echo x >> {tmp_path}/ran"), Fail("billing"), "Recovered.")
+    async with open_app(allow="changes") as user:
+        user.send("go")
+        await user.finish("Ctrl+R asks the model again")
+        user.press("ctrl+r")
+        await user.finish("Recovered.")
+    assert (tmp_path / "ran").read_text() == "x\n"
+
+
+async def test_esc_ends_the_retry_countdown(open_app, model):
+    model.script(Fail("rate_limit", retry_after=50))
+    async with open_app() as user:
+        user.send("go")
+        await user.see("Retry 1 in 4")
+        user.press("escape")
+        await user.finish("Cancelled.")
+    assert len(model.requests) == 1
+
+
+async def test_a_refused_message_is_given_back(open_app, provider_server, home):
+    provider_server.configure(home, context_window=8000)
+    async with open_app() as user:
+        user.paste("word " * 50_000)
+        await user.see("Not pasted")
+        user.paste("word " * 5_000)
+        user.press("enter")
+        await user.finish("the limit is")
+        assert user.app.composer.text == "word " * 5_000
+
+
+async def test_thinking_streams_folded_and_nothing_ticks_when_idle(open_app, model):
+    model.script(Say("Answer.", "An early line.\nThe latest line.", hold="thinking"))
+    async with open_app() as user:
+        user.send("go")
+        await user.see("▸ Thinking", "The latest line.")
+        assert "An early line." not in user.screen
+        user.press("ctrl+t")
+        await user.see("An early line.")
+        model.release()
+        await user.finish("▾ Thought", "An early line.", "Answer.")
+        line = next(number for number, text in enumerate(user.screen.splitlines()) if "Thought" in text)
+        await user.pilot.click(offset=(4, line))
+        await user.see_no("An early line.")
+        assert user.app.controller._frame is None
+
+
+async def test_the_scroll_position_holds_while_text_streams(open_app, model):
+    model.script(Say(LINES, hold="finish"), LINES.replace("Paragraph", "Later"))
+    async with open_app() as user:
+        user.send("one")
+        user.send("two")
+        await user.see("Paragraph 59.")
+        user.press("pageup", "pageup")
+        await user.see("↓ more")
+        before = user.screen.splitlines()[:18]
+        model.release()
+        await user.until(lambda: len(model.requests) == 2)
+        await user.finish()
+        assert user.screen.splitlines()[:18] == before
+        user.press("ctrl+end")
+        await user.see("Later 59.")
+
+
+async def test_search_unfolds_what_it_finds(open_app, model):
+    model.script(Say(thinking="A Needle thought.\nMore.", calls=[run("seq 100 | sed s/^50$/nee''dle/")]), LINES)
+    async with open_app(allow="all") as user:
+        user.send("go")
+        await user.finish("Paragraph 59.")
+        user.press("ctrl+f")
+        await user.answer("Find")
+        user.paste("needle")
+        await user.see("│ needle", "│ 51")
+        user.press("enter")
+        await user.see("A Needle thought.")
+        user.press("x")
+        await user.see("no match")
+
+
+async def test_the_viewer_has_all_the_output_of_each_host(open_app, model, sshd):
+    sshd.add("web1", "web2")
+    async with open_app(ssh_config=sshd.ssh_config, allow="all") as user:
+        user.send("!@web1,web2 seq 30000 | sed s/^/$LAB_HOST-/")
+        await user.finish("more lines (Ctrl+O)")
+        user.press("ctrl+o")
+        await user.see("all hosts")
+        user.press("tab", "tab")
+        await user.see("web2 · step 1 of 1", "web2-1\n")
+        user.press("/")
+        await user.see("Find")
+        user.paste("web2-15000")
+        await user.see("web2-15001")
+        user.press("ctrl+q")
+        await user.until(lambda: user.app.return_code == 0)
+
+
+async def test_an_own_command_is_shared_with_the_model(open_app, model):
+    async with open_app() as user:
+        user.send("!echo $((6 * 7))")
+        await user.finish("│ 42")
+        user.send("and so?")
+        await user.finish("Done.")
+    assert "42" in model.requests[0].text
+
+
+async def test_history_is_private_masked_and_outlasts_damage(open_app, model, home):
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    async with open_app() as user:
+        user.press(*"two", "ctrl+j")
+        user.send(f"lines {secret}")
+        await user.finish("Done.")
+    assert stat.S_IMODE((home / "history").stat().st_mode) == 0o600
+    assert secret not in (home / "history").read_text()
+    with (home / "history").open("ab") as file:
+        file.write(b'7\n"torn\xff\n')
+    async with open_app() as user:
+        user.press(*"draft", "up")
+        await user.until(lambda: user.app.composer.text.startswith("two\nlines "))
+        user.press("down")
+        await user.until(lambda: user.app.composer.text == "draft")
+
+
+async def test_completion(open_app, provider_server, home):
+    provider_server.configure(home, tables='[groups]\nweb = ["web[01-03]"]')
+    async with open_app() as user:
+        user.press(*"check @w")
+        await user.see("group of 3 hosts", "@web03")
+        user.press("down", "tab", *"now")
+        await user.until(lambda: user.app.composer.text == "check @web01 now")
+        user.press("ctrl+c")
+        await user.see_no("check @web01")
+        user.send("/cos")
+        await user.see("Last turn")

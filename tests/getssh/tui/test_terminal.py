@@ -1,0 +1,178 @@
+"""The installed program in a real terminal."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from tests.lab.programs import GETSSH
+from tests.lab.provider_server import Say, run
+from tests.lab.sshd import wait_until
+
+MODES = "alternate_on cursor_flag mouse_any_flag wrap_flag"
+
+
+def held(tmp_path):
+    """A change that says its process ID, and runs until the file `go` exists."""
+    return run(
+        f"cd {tmp_path}; echo $$ > pid; echo be''gun; until [ -e go ]; do sleep 0.1; done; echo x >> ran; echo en''ded"
+    )
+
+
+def test_approve_deny_and_resume(tmux, model, sshd, tmp_path):
+    model.script(
+        Say(thinking="First thought.\nLast thought.", calls=[run("echo $LAB_HOST-$((6 * 7))", "lab")]),
+        run(f"touch {tmp_path}/denied"),
+        "All **done**.",
+    )
+    tmux.start("-F", sshd.ssh_config, size=(80, 24))
+    tmux.send("what is it?")
+    tmux.answer("y", "6 * 7")
+    tmux.answer("n", "touch")
+    live = tmux.wait_for("All done.")
+    assert "lab-42" in live
+    assert tmux.query("window_bell_flag") == "1"
+    assert not (tmp_path / "denied").exists()
+    assert tmux.quit() == 0
+    assert "getssh resume " in tmux.screen()
+
+    tmux.start("resume")
+    tmux.wait_for("what is it?")
+    tmux.press("Enter")
+    resumed = tmux.wait_for("All done.")
+    assert resumed[resumed.index("❯ what") : resumed.index("All done")] in live
+    assert "First thought." not in resumed
+    tmux.press("C-t")
+    tmux.wait_for("First thought.")
+    assert len(model.requests) == 3
+
+
+def test_cancel_a_reply_and_then_a_change(tmux, model, tmp_path):
+    model.script(Say("Half an answer", hold="finish"), held(tmp_path), "Still here.")
+    tmux.start("--allow", "changes")
+    tmux.send("one")
+    tmux.wait_for("Half an answer")
+    tmux.press("Escape")
+    assert "Half an answer" in tmux.wait_for("Cancelled.")
+    tmux.send("two")
+    tmux.wait_for("begun")
+    tmux.press("Escape")
+    tmux.answer("n", "Stop this change?")
+    tmux.wait_gone("Stop this change?")
+    pid = int((tmp_path / "pid").read_text())
+    assert psutil.pid_exists(pid)
+    tmux.press("Escape")
+    tmux.answer("y", "Stop this change?")
+    tmux.wait_until(lambda screen: screen.count("Cancelled.") == 2)
+    wait_until(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    tmux.send("three")
+    tmux.wait_for("Still here.")
+
+
+def test_type_ahead_and_pastes_never_answer_a_card(tmux, model, tmp_path):
+    model.script(Say(calls=[run(f"touch {tmp_path}/ran")], hold="finish"))
+    tmux.start()
+    tmux.send("go")
+    assert model.holding.wait(60)
+    tmux.type("yy")
+    tmux.wait_for("❯ yy")
+    model.release()
+    tmux.wait_for("y approve")
+    tmux.paste("y\n磁盘 \x1b[31mred\x1b\ny\n\x1b[201~y\ny last")
+    screen = tmux.wait_for("y last")
+    assert "磁盘 red" in screen
+    assert "Run on local?" in screen
+    assert len(model.requests) == 1
+    tmux.answer("n")
+    tmux.wait_for("Done.")
+    assert not (tmp_path / "ran").exists()
+    tmux.press("C-j")
+    tmux.send("more")
+    wait_until(lambda: len(model.requests) == 3)
+    assert model.requests[2].prompt.endswith("yyy\n磁盘 red␛\ny\ny\ny last\nmore")
+
+
+def test_hostile_text_cannot_steer_the_terminal(tmux, model):
+    attack = "\x1b]0;owned\x07\x1b[?1049l[conceal]seen[/] [/srv]"
+    model.script(
+        Say(f"{attack} &#27;]0;owned&#7; &#x202e;", attack, [run(r"printf '\033]0;owned\007\033[2Jout\n'", why=attack)])
+    )
+    tmux.start()
+    tmux.send("go")
+    tmux.answer("y")
+    screen = tmux.wait_for("Done.")
+    assert screen.count("[conceal]seen[/] [/srv]") == 2
+    assert "\u202e" not in screen
+    assert tmux.query("pane_title") != "owned"
+    assert tmux.query("alternate_on") == "1"
+
+
+@pytest.mark.parametrize("how", ["quit", "closed terminal"])
+def test_a_change_left_running_is_checked_after_a_resume(tmux, model, tmp_path, how):
+    model.script(held(tmp_path))
+    tmux.start("--allow", "changes")
+    tmux.send("go")
+    tmux.wait_for("begun")
+    if how == "quit":
+        tmux.press("C-q")
+        tmux.answer("y", "Leave it running?")
+        assert tmux.exit_status() == 0
+    else:
+        getssh = psutil.Process(tmux.pid)
+        tmux.close_terminal()
+        wait_until(lambda: not getssh.is_running() or getssh.status() == psutil.STATUS_ZOMBIE)
+    (tmp_path / "go").touch()
+    tmux.start("resume", "last")
+    tmux.wait_for("waiting to be checked")
+    tmux.send("/recover")
+    assert "ended" in tmux.wait_for("checked afterwards")
+    assert (tmp_path / "ran").read_text() == "x\n"
+
+
+@pytest.mark.parametrize(("how", "status"), [("quit", 0), (signal.SIGTERM, 143), (signal.SIGINT, 130), ("config", 2)])
+def test_the_terminal_is_restored(tmux, home, tmp_path, how, status):
+    if how == "config":
+        (home / "config.toml").write_text("provder = 'x'\n")
+    tmux.shell(f"stty -g > {tmp_path}/before")
+    tmux.exit_status()
+    modes = [tmux.query(mode) for mode in MODES.split()]
+    tmux.start(wait=how != "config")
+    if how == "quit":
+        tmux.press("C-q")
+    elif how != "config":
+        os.kill(tmux.pid, how)
+    assert tmux.exit_status() == status
+    assert "Traceback" not in tmux.screen()
+    assert ("provder" in tmux.screen().replace("\n", "")) == (how == "config")
+    assert [tmux.query(mode) for mode in MODES.split()] == modes
+    tmux.shell(f"stty -g | cmp - {tmp_path}/before")
+    assert tmux.exit_status() == 0
+
+
+def test_editor_copy_mouse_resize_and_no_color(tmux, model, monkeypatch):
+    monkeypatch.setenv("VISUAL", 'sh -c \'echo " and more" >> "$0"\'')
+    monkeypatch.setenv("NO_COLOR", "1")
+    model.script("The `answer` is 四十二 exactly.")
+    tmux.start()
+    tmux.type("draft")
+    tmux.wait_for("draft")
+    tmux.press("C-g")
+    tmux.wait_for("draft and more")
+    tmux.press("Enter")
+    lines = tmux.wait_for(" out, ").splitlines()
+    tmux.press("C-y")
+    wait_until(lambda: tmux.command("list-buffers"))
+    assert tmux.command("show-buffer") == "The `answer` is 四十二 exactly."
+    y = 1 + next(number for number, line in enumerate(lines) if "exactly" in line)
+    tmux.type(f"\x1b[<0;6;{y}M\x1b[<32;12;{y}M\x1b[<32;21;{y}M\x1b[<0;21;{y}m")
+    wait_until(lambda: tmux.command("show-buffer") == "answer is 四十二")
+    assert not any(f"[{colour}m" in tmux.screen(styled=True) for colour in range(30, 38))
+    tmux.resize(150, 40)
+    tmux.wait_for("╭" + "─" * 148 + "╮")
+
+
+def test_a_pipe_is_no_terminal(tmux):
+    tmux.shell(f"echo hi | {GETSSH}")
+    assert tmux.exit_status() == 2
+    assert "needs a terminal" in tmux.screen()
