@@ -24,6 +24,8 @@ SHORTEST_CHECK = 3.0
 
 _FINISHED = "finished"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 5.0
+_MAX_REFUSED_LOGINS = 2
+"""More could get the user's address banned, by fail2ban or sshd itself, for longer than the fault lasts."""
 
 Work = Callable[[str], Awaitable[HostResult]]
 Parts = Mapping[str, HostResult]
@@ -119,14 +121,21 @@ async def poll_check(shell: Shell, host: str, check: Command, step: Step) -> Hos
     """Try a check until it passes or its timeout, which is for all tries together, runs out. Shows the last try."""
     step.on_progress(host, "checking")
     quiet = replace(step, on_output=lambda host, text: None)
+    refusals = 0
     async for left in tries(check.timeout, step.stop):
         attempt = replace(check, timeout=round(max(left, SHORTEST_CHECK), 1))
         result = await shell.run(host, attempt, quiet, part="check", detached=False)
-        if result.status == "ok":
+        refusals += login_refused(result.status, result.note)
+        if result.status == "ok" or refusals == _MAX_REFUSED_LOGINS:
             break
     if result.output:
         step.on_output(host, result.output)
     return result
+
+
+def login_refused(status: Status, note: str) -> bool:
+    """Both transports use OpenSSH's words for it."""
+    return status == "unreachable" and "permission denied" in note.lower()
 
 
 def account_of(name: str, result: HostResult) -> str:

@@ -109,14 +109,15 @@ class FileChange(Tool[Arguments]):
         )
 
     def _shown(self, plan: Plan[Arguments], intents: dict[str, Intent]) -> Plan[Arguments]:
-        @cache
-        def diff_of(target: str, encoding: str, *sides: bytes | None) -> str:
-            rows = (None if side is None else Document(side, encoding, self.bench.masker).rows() for side in sides)
-            return diff.unified(target, *rows)
-
         path, settings = plan.arguments.path, self.bench.scope.inventory.settings
+
+        @cache
+        def diff_of(encoding: str, *sides: bytes | None) -> str:
+            rows = (None if side is None else Document(side, encoding, self.bench.masker).rows() for side in sides)
+            return diff.unified(path, *rows)
+
         diffs = {
-            host: diff_of(intent.found.target, settings(host).encoding, intent.found.content, intent.content)
+            host: diff_of(settings(host).encoding, intent.found.content, intent.content)
             for host, intent in intents.items()
         }
         remarks = _listed((host, text) for host, intent in intents.items() for text in _remarks(path, intent))

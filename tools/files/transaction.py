@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from tools.base import CHANGE_TIMEOUT, HostResult, Mark, Plan, Status, Step, Workbench
 from tools.files.remote import ABSENT, Found, HostProblem, Remote, digest
 from tools.shell.receipts import Launch
-from tools.stages import account_of, combined, poll_check, rest, tries
+from tools.stages import account_of, combined, login_refused, poll_check, rest, tries
 
 GRACE = 5
 """Seconds that the host's timer adds to `wait`, for the last try of the check and the confirmation."""
@@ -172,9 +172,11 @@ class Transaction:
                 watch_until = min(watch_until, clock() + _AFTER_STOP)
             try:
                 reply = await self._remote.change("standing", self._name, write.target, write.machine, action)
-            except HostProblem:
+            except HostProblem as problem:
                 if clock() >= min(give_up, watch_until):
                     raise
+                if login_refused(problem.status, str(problem)):
+                    await rest(min(self._patience, give_up - clock()), self._step.stop)
                 continue
             (active, marker, now), folder = self._remote.fields(reply, 3)
             if not active or marker not in ("none", "pending", "reverting"):
