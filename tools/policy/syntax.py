@@ -69,7 +69,7 @@ class _Reader:
         self.root = Parser(_language()).parse(re.sub(r"[^\t\n -~]", "_", source).encode()).root_node
 
     def read(self, depth: int) -> Block:
-        block = self._children(self.root, self.root.children, 0, len(self.source), depth)
+        block = self._children(self.root, 0, len(self.source), depth)
         return [Doubt("it is not valid shell syntax"), *block] if self.root.has_error else block
 
     def _statement(self, node: Node, end: int, depth: int) -> Block:
@@ -84,14 +84,14 @@ class _Reader:
     def _understood(self, node: Node, end: int, depth: int) -> Block:
         if node.type == "redirected_statement":
             return self._redirected(node, end, depth)
-        if node.type in _CHAINS:
-            return self._children(node, _flattened(node), node.start_byte, end, depth)
+        if node.type in _CHAINS and node.child_count > 1:
+            return self._children(node, node.start_byte, end, depth)
         if node.type in _SIMPLE | _ASSIGNMENTS | {"file_redirect"}:
             return [self._simple(node.start_byte, end, depth)]
         if node.type == "for_statement":
             block = self._loop(node, depth)
         elif node.type in _SEQUENCES | _BRANCHES:
-            block = self._children(node, node.children, node.start_byte, node.end_byte, depth)
+            block = self._children(node, node.start_byte, node.end_byte, depth)
         else:
             raise Unparsed(f"getssh does not follow this syntax ({node.type.replace('_', ' ').lower()})")
         if end == node.end_byte:
@@ -101,18 +101,19 @@ class _Reader:
             raise Unparsed("words follow a compound command")
         return [redirections, block]
 
-    def _children(self, parent: Node, children: list[Node], position: int, end: int, depth: int) -> Block:
+    def _children(self, parent: Node, position: int, end: int, depth: int) -> Block:
         block: Block = []
-        for index, child in enumerate(children):
+        own = [(child, child.end_byte) for child in parent.children if child.start_byte >= position]
+        children = _flattened(parent, end) if parent.type in _CHAINS else own
+        for index, (child, child_end) in enumerate(children):
             if not _BLANK.fullmatch(self.source, position, child.start_byte):
                 block.append(Doubt(f"unexpected {self.source[position : child.start_byte][:20]!r}"))
-            is_last = index == len(children) - 1
-            position = end if is_last and parent.type in _CHAINS else child.end_byte
+            position = child_end
             if parent.type.startswith("case") and parent.field_name_for_child(index) == "value":
                 block += self._case_word(child, depth)
             elif child.is_named and child.type != "comment":
                 block += self._statement(child, position, depth)
-                in_background = not is_last and children[index + 1].type == "&"
+                in_background = any(following.type == "&" for following, _ in children[index + 1 : index + 2])
                 if child.type in _ASSIGNMENTS and parent.type in _SEQUENCES and isinstance(block[-1], Simple):
                     block[-1].sets_variables = not in_background
             elif not self._is_token(child):
@@ -134,10 +135,10 @@ class _Reader:
             node = opening and opening.parent
             if not node or not node.type.endswith("_substitution") or node.end_byte > end:
                 raise Unparsed("a substitution could not be followed")
-            opener, *inside = node.children
+            opener = node.children[0]
             if opener.end_byte != position + 2:
                 raise Unparsed("a substitution could not be followed")
-            return self._children(node, inside, opener.end_byte, node.end_byte, depth), node.end_byte
+            return self._children(node, opener.end_byte, node.end_byte, depth), node.end_byte
 
         return Lexer(self.source, start, end, substitution_at, lambda text: parse(text, depth))
 
@@ -206,10 +207,12 @@ class _Reader:
         return block
 
 
-def _flattened(node: Node) -> list[Node]:
-    """`a && b && c` is a tree that leans left, but it is no deeper than `a; b; c`."""
-    backwards: list[Node] = []
-    while node.type == "list" and node.children[0].type == "list":
-        backwards += node.children[:0:-1]
-        node = node.children[0]
-    return node.children + backwards[::-1]
+def _flattened(node: Node, end: int) -> list[tuple[Node, int]]:
+    """The links of a chain, each with its end. `a && b && c` is a tree that leans left, but no deeper than `a; b; c`."""
+    backwards: list[tuple[Node, int]] = []
+    while node.type in _CHAINS and node.child_count > 1:
+        first, *middle, last = node.children
+        backwards += [(last, end), *((child, child.end_byte) for child in reversed(middle))]
+        is_redirected = first.type == "redirected_statement" and first.children[-1].type == "file_redirect"
+        node, end = first.children[0] if is_redirected else first, first.end_byte
+    return [(node, end), *reversed(backwards)]

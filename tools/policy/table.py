@@ -33,6 +33,8 @@ class Entry:
     """A regular expression for all the operands, joined by spaces."""
     most: int | None = None
     """Any further operand would be written to."""
+    no_getopt: bool = False
+    """It parses options its own way, so one with a value must be a word of its own: `tree -Lo 2 out` writes a file."""
     in_order: bool = False
     """The first operand ends the options."""
     globs: bool = False

@@ -117,6 +117,8 @@ def _option(usage: Usage, word: Word, pending: list[Word]) -> None:
     else:
         for index, letter in enumerate(word.text[1:], 2):
             name, attached = "-" + letter, word.text[index:]
+            if known.get(name) and usage.entry.no_getopt and word.text != name:
+                usage.refuse_argument(word)
             takes_rest = bool(known.get(name) and attached)
             _accept(usage, name, replace(word, text=attached) if takes_rest else None, pending)
             if takes_rest:
