@@ -61,6 +61,14 @@ async def test_nothing_waits_for_input_or_a_pager(shell, changes):
     assert result.output == "Go on? got:\nnot a tty\ncat cat\n"
 
 
+async def test_git_status_does_not_rewrite_the_index(shell, tmp_path):
+    git = f"cd {tmp_path} && {require('git')}"
+    await run(shell, f"{git} init -q && touch file && git add file && touch -t 200101010000 file")
+    index = (tmp_path / ".git/index").read_bytes()
+    assert (await run(shell, f"{git} status")).status == "ok"
+    assert (tmp_path / ".git/index").read_bytes() == index
+
+
 async def test_a_daemon_neither_holds_up_the_result_nor_is_ended(shell, changes):
     sleep = unique_sleep()
     result = await run(shell, f"{sleep} & echo started", changes=changes)
