@@ -12,7 +12,7 @@ from tools.base import HostResult, Outcome, Plan, Step, Tool
 from tools.files import diff
 from tools.files.arguments import ChangeArguments
 from tools.files.document import Document, FileProblem
-from tools.files.remote import MAX_FILE_BYTES, Found, Remote
+from tools.files.remote import Found, Remote, require_changeable
 from tools.files.transaction import GRACE, Transaction, candidate_kind
 from tools.host_names import fold
 from tools.stages import in_batches, refuse_placeholders, roll, survey
@@ -77,8 +77,7 @@ class FileChange(Tool[Arguments]):
             async with slots:
                 try:
                     intent = await self.intend(Remote(self.bench, plan, host), plan.arguments)
-                    if len(intent.content or b"") > MAX_FILE_BYTES:
-                        raise FileProblem(f"It would be larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+                    require_changeable(intent.content or b"")
                     intents[host] = intent
                 except FileProblem as problem:
                     problems[host] = self.bench.masker.mask(str(problem))

@@ -52,7 +52,10 @@ class Document:
         self._masker = masker
         self._bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         self._encoding = "utf-8" if self._bom else encoding
-        self._text = data.removeprefix(self._bom).decode(self._encoding, "surrogateescape")
+        try:
+            self._text = data.removeprefix(self._bom).decode(self._encoding, "surrogateescape")
+        except UnicodeDecodeError:
+            raise FileProblem(f"It is not text in {encoding}, this host's encoding.") from None
         self._pieces = list(self._split())
 
     @cached_property

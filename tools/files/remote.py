@@ -15,6 +15,7 @@ from tools.shell import scripts
 from tools.shell.command import Command
 
 MAX_FILE_BYTES = 2 << 20
+MAX_FILE_LINES = 200_000
 ABSENT = "absent"
 """The digest of no file."""
 
@@ -24,6 +25,13 @@ _REPLY_LIMIT = MAX_FILE_BYTES + 65536
 
 def digest(content: bytes | None) -> str:
     return ABSENT if content is None else hashlib.sha256(content).hexdigest()
+
+
+def require_changeable(content: bytes) -> None:
+    if len(content) > MAX_FILE_BYTES or content.count(b"\n") > MAX_FILE_LINES:
+        raise FileProblem(
+            f"The file may not be larger than {MAX_FILE_BYTES >> 20} MiB or {MAX_FILE_LINES:,} lines. Use run."
+        )
 
 
 class HostProblem(FileProblem):
@@ -78,8 +86,7 @@ class Remote:
     async def look(self, path: str) -> Found:
         reply = await self.read("look", path, MAX_FILE_BYTES + 1)
         (target, machine, links), content = self.fields(reply, 3)
-        if len(content) > MAX_FILE_BYTES:
-            raise FileProblem(f"It is larger than {MAX_FILE_BYTES >> 20} MiB, the limit for a change. Use run.")
+        require_changeable(content)
         count = int(links) if links.isdecimal() else 1
         return Found(target, machine, count, content if count else None)
 

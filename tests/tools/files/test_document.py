@@ -62,6 +62,8 @@ def test_a_legacy_encoding_is_kept():
 def test_bytes_that_would_not_survive_decoding_are_not_rewritten():
     with pytest.raises(FileProblem, match="other bytes"):
         document(b"\x87\x90 x=1\n", "cp932").edited("x=1", "x=2")
+    with pytest.raises(FileProblem, match="not text in iso2022_jp"):
+        document(b"\x1b$B\x7f\x7f", "iso2022_jp")
 
 
 @pytest.mark.parametrize(

@@ -86,12 +86,13 @@ async def test_a_new_file_may_be_empty_or_behind_a_dangling_link(bench, sshd, tm
 
 
 async def test_the_largest_file_is_written_and_a_larger_one_refused(bench, file):
-    filler = b"0123456789 abcd\n" * (MAX_FILE_BYTES // 16 - 1)
-    file.write_bytes(filler + b"port=80        \n")
+    filler = (b"0123456789 abcd " * 7 + b"0123456789 abcd\n") * (MAX_FILE_BYTES // 128 - 1)
+    file.write_bytes(filler + b"port=80".ljust(128))
     assert statuses(await bench.run(EditFile, path=str(file), **PORT)) == ["ok"]
-    assert file.read_bytes() == filler + b"port=81        \n"
-    file.write_bytes(filler * 2)
-    assert "larger than 2 MiB" in (await bench.prepare(EditFile, path=str(file), **PORT)).problem
+    assert file.read_bytes() == filler + b"port=81".ljust(128)
+    for content in (filler * 2, b"\n" * 200_001):
+        file.write_bytes(content)
+        assert "2 MiB or 200,000 lines" in (await bench.prepare(EditFile, path=str(file), **PORT)).problem
 
 
 async def test_the_hosts_encoding_is_written(sshd, file, tmp_path):
@@ -229,8 +230,13 @@ async def test_recovery_does_not_judge_by_another_machine(bench, file):
     assert result.status == "unknown" and "another machine" in result.note
 
 
-async def test_busybox_alone_is_enough(sshd, file, tmp_path_factory):
-    offer_only(sshd, dict.fromkeys([*UTILITIES, *FILE_UTILITIES.split()], "busybox"))
+@pytest.mark.parametrize("userland", ["busybox", "as on macOS"])
+async def test_other_userlands(sshd, file, tmp_path_factory, userland):
+    if userland == "busybox":
+        offer_only(sshd, dict.fromkeys([*UTILITIES, *FILE_UTILITIES.split()], "busybox"))
+    else:
+        names = {*FILE_UTILITIES.split(), "openssl"} - {"setsid", "sha256sum"}
+        offer_only(sshd, {name: name for name in names} | {"sh": "bash"})
     file.chmod(0o640)
     async with open_bench(sshd, tmp_path_factory.mktemp("outputs")) as bench:
         assert statuses(await bench.run(EditFile, path=str(file), **PORT, validate="true")) == ["ok"]
