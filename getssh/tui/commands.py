@@ -14,7 +14,6 @@ from getssh.errors import UsageError
 from getssh.terminal_text import one_line, printable
 from getssh.tui import models
 from getssh.tui.app import SHORTCUTS
-from getssh.tui.entries import Note
 from getssh.tui.layout import counted
 from getssh.tui.outside import edit_in_editor
 from getssh.tui.prompts import Item, Picker
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Controller", str], Awaitable[None]]
 EXPORT_SUFFIXES = {"markdown": ".md", "json": ".json", "ansible": ".yml"}
+_ALIASES = {"exit": "quit", "clear": "new", "resume": "sessions"}  # as other tools name them
 _TYPED = re.compile(r"/([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -67,7 +67,7 @@ class Commands:
         match = _TYPED.fullmatch(text.strip())
         if not match:
             return False
-        name, argument = match[1].lower(), match[2] or ""
+        name, argument = _ALIASES.get(match[1].lower(), match[1].lower()), match[2] or ""
         if name in COMMANDS:
             self.start(name, argument)
             return True
@@ -75,7 +75,7 @@ class Commands:
         if argument and not close:
             return False  # "/var is full"
         advice = f"Did you mean /{close[0]}?" if close else "/help lists them."
-        self._controller.show(Note(f"There is no command /{name}. {advice}", "red", "✗"))
+        self._controller.complain(f"There is no command /{name}. {advice}")
         return True
 
     def start(self, name: str, argument: str = "") -> None:
@@ -90,7 +90,7 @@ class Commands:
                 raise UsageError(f"Usage: /{name} {usage}")
             await handler(self._controller, argument)
         except (UsageError, ProviderError, SessionError, StorageError, InventoryError) as error:
-            self._controller.show(Note(self._controller.agent.mask(str(error)), "red", "✗"))
+            self._controller.complain(str(error))
         finally:
             self._under_way.discard(name)
 

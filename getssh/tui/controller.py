@@ -24,6 +24,7 @@ from getssh.tui.line_view import Entry
 from getssh.tui.prompts import Choice
 from getssh.tui.session_picker import pick_session
 from getssh.tui.step_text import host_list
+from getssh.tui.themes import apply_theme
 from getssh.tui.welcome import welcome
 from providers.base import Delta
 from providers.blocks import Image
@@ -32,7 +33,6 @@ from sessions.records import Failure, Prompt, Proposal
 FRAME = 0.1
 """Seconds between paints while a turn runs. Nothing is painted, and no timer runs, while the app is idle."""
 STOP_SECONDS = 20
-THEMES = {"auto": "ansi-dark", "dark": "textual-dark", "light": "textual-light"}
 
 
 class Controller:
@@ -63,7 +63,7 @@ class Controller:
         if resume == "" and (resume := await pick_session(app, None)) is None:
             return None
         await controller.open(resume, first=True)
-        app.theme = THEMES[controller.agent.config.theme]
+        apply_theme(app, controller.agent.config.theme)
         app.composer.earlier = controller._history.entries
         app.composer.complete = Completer(controller).complete
         app.composer.offer()
@@ -117,6 +117,9 @@ class Controller:
         self.app.transcript.go_to(None)
         if self.commands.start_typed(text):
             return
+        if text.lstrip().startswith("!") and not own_command(text):
+            self.complain("Usage: !command, or !@hosts command")
+            return
         self._queued.append(text)
         if not self.busy:
             self.app.dock.forget_enter()
@@ -131,6 +134,9 @@ class Controller:
 
     def say(self, text: str) -> None:
         self.show(Note(text))
+
+    def complain(self, text: str) -> None:
+        self.show(Note(self.agent.mask(text), "red", "✗"))
 
     def run(self, events: AsyncIterator[Event], typed: str = "") -> None:
         """`typed` goes back to the composer if it is refused before it is written down."""

@@ -25,6 +25,7 @@ Answer = TypeVar("Answer")
 PAUSE = 0.7
 """Seconds without a key. Longer than the delay before a held key repeats."""
 PAUSE_IN_DRAFT = 1.5
+NOT_LISTENING = Text("Waiting for you to stop typing…", "dim italic")
 EDITING_KEYS = ("enter", "backspace", "delete", "left", "right", "ctrl+j", "ctrl+w", "ctrl+u")
 
 
@@ -117,6 +118,7 @@ class Dock(Vertical):
         """Let the composer have the keyboard until the next pause."""
         if self._engaged and self.composer:
             self._focus_composer()
+            self.panels[-1].keys.show(NOT_LISTENING)
             self.set_timer(PAUSE, self._engage_after_pause)
 
     def _show_top(self) -> None:
@@ -136,7 +138,7 @@ class Dock(Vertical):
         panel, drafting = self.panels[-1], bool(self.composer and self.composer.text)
         wait = self._typed_at + (PAUSE_IN_DRAFT if drafting else PAUSE) - time.monotonic()
         if panel.unexpected and wait > 0.01:
-            panel.keys.show(Text("Waiting for you to stop typing…", "dim italic"))
+            panel.keys.show(NOT_LISTENING)
             self.set_timer(min(wait, PAUSE), self._engage_after_pause)  # the draft may be sent meanwhile
             return
         self._engaged = True

@@ -1,6 +1,7 @@
 """Terminal input in which a paste stays a paste. Textual's own parser turns all that follows an ESC into keys."""
 
 import codecs
+import contextlib
 import os
 import select
 import signal
@@ -75,6 +76,13 @@ class PasteSafeDriver(LinuxDriver):
             for message in messages:
                 if not isinstance(message, events.Paste) or message.text:
                     self.process_message(message)
+
+    def _get_terminal_size(self) -> tuple[int, int]:
+        """Textual would prefer an exported COLUMNS, and then never see a resize."""
+        with contextlib.suppress(OSError):
+            if all(size := os.get_terminal_size(self.fileno)):
+                return size.columns, size.lines
+        return super()._get_terminal_size()
 
     def _read(self) -> bytes:
         try:

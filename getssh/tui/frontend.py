@@ -30,7 +30,8 @@ class ScreenFrontend:
         return await self._ask(Card(question, self._app.composer))
 
     async def secret(self, question: str) -> str | None:
-        return await self._ask(Line("Secret", question, secret=True, unexpected=True))
+        # It waits only for a draft: a password that is typed at once must not end up in the composer.
+        return await self._ask(Line("Secret", question, secret=True, unexpected=bool(self._app.composer.text)))
 
     async def confirm(self, question: str) -> bool:
         return await self._ask(Choice("Confirm", question, {"y": "yes", "n": "no"}, unexpected=True)) == "y"

@@ -13,6 +13,7 @@ def main(options: Options) -> int:
     if not (os.isatty(0) and os.isatty(2)):
         raise UsageError("The app needs a terminal. In a script or a pipe, use `getssh run PROMPT`.")
     gc.disable()  # start-up makes little garbage; the app turns it on again once it has loaded
+    sys.setswitchinterval(0.001)  # so that keys are drawn promptly while a thread loads the agent
     from getssh.tui.app import GetsshApp
 
     app = GetsshApp(options)

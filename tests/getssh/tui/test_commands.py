@@ -28,6 +28,7 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(32)
         ("/export", "nothing to export"),
         ("/undo", "no file change to undo"),
         ("/pause", "No rollout is running"),
+        ("!@web", "Usage: !command"),
         ("/HELP", "/postmortem"),
     ],
 )

@@ -153,6 +153,7 @@ def test_the_terminal_is_restored(tmux, home, tmp_path, how, status):
 def test_editor_copy_mouse_resize_and_no_color(tmux, model, monkeypatch):
     monkeypatch.setenv("VISUAL", 'sh -c \'echo " and more" >> "$0"\'')
     monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "80")
     model.script("The `answer` is 四十二 exactly.")
     tmux.start()
     tmux.type("draft")
