@@ -70,17 +70,17 @@ class _TooMuch(Exception):
 @lru_cache(maxsize=32)
 def analyse(line: str) -> Analysis:
     """The result is shared: do not change it."""
-    walk = _Walk(line, frozenset())
+    walk = _Walk(line, set())
     # A variable that is set again, perhaps later in a loop, cannot be followed after all.
-    return _Walk(line, frozenset(walk.reassigned)).result if walk.reassigned else walk.result
+    return _Walk(line, walk.reassigned).result if walk.reassigned else walk.result
 
 
 class _Walk:
-    def __init__(self, line: str, unfollowed: frozenset[str]) -> None:
+    def __init__(self, line: str, unfollowed: set[str]) -> None:
         self.result = Analysis()
         self.reassigned: set[str] = set()
         self._line = line
-        self._unfollowed = unfollowed
+        self._unfollowed = unfollowed | {"_"}  # the shell sets this one after each command
         self._variables: dict[str, list[Word]] = {}
         self._wrappers: tuple[Command, ...] = ()
         self._opened: list[Word] = []
@@ -176,6 +176,8 @@ class _Walk:
         for word in simple.words[:count]:
             values = [each[0] for each in self._expand([tuple(replace(part, quoted=True) for part in word)])]
             name = word[0].text.partition("=")[0]
+            if name == "IFS" and simple.words[count : count + 1] == [(Part("read"),)]:
+                continue
             if count < len(simple.words):
                 for value in values:
                     self._export(value)

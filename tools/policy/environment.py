@@ -5,9 +5,11 @@ import re
 from tools.policy.words import Word
 
 _HARMLESS = re.compile(
-    r"(?:LANG|LANGUAGE|LC_[A-Z]+|TERM|COLUMNS|LINES|NO_COLOR|SYSTEMD_COLORS|S_TIME_FORMAT|S_COLORS|TIME_STYLE"
+    r"(?:TERM|COLUMNS|LINES|NO_COLOR|SYSTEMD_COLORS|S_TIME_FORMAT|S_COLORS|TIME_STYLE"
     r"|DEBIAN_FRONTEND|ETCDCTL_API|PGUSER|PGPORT)=[\w.@:+-]*"
-    r"|TZ=[\w+-]+(?:/[\w+-]+){0,2}|(?:SYSTEMD_|GIT_|MAN)?PAGER=(?:cat)?|GIT_OPTIONAL_LOCKS=0|IFS=[^\w]*"
+    r"|TZ=[\w+-]+(?:/[\w+-]+){0,2}|(?:SYSTEMD_|GIT_|MAN)?PAGER=(?:cat)?|GIT_OPTIONAL_LOCKS=0"
+    # In a locale such as GBK, bash would take a backslash for the second half of a character.
+    r"|(?:LANG|LANGUAGE|LC_[A-Z]+)=(?:C|POSIX|en_US|\w+\.(?i:utf-?8))"
 )
 # A shell variable reaches programs only if it was already exported, and by custom those have names in upper case.
 _PLAIN = re.compile(

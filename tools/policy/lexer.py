@@ -144,8 +144,9 @@ class Lexer:
             if self._ahead() == "\\" and self._ahead(2) == "\\\n" and variable[1]:
                 raise Unparsed("a variable's name runs over a line's end")
             return Part(variable[0], quoted, expands=True, variable=variable[1] or variable[2])
-        if self._take(_ARITHMETIC):
-            return Part(self.source[start : self.position], quoted, expands=True, variable="?")
+        if arithmetic := self._take(_ARITHMETIC):
+            # Unless it may be negative, and so look like an option, it is a number as `$?` is.
+            return Part(arithmetic[0], quoted, expands=True, variable="" if "-" in arithmetic[0] else "?")
         if modified := self._take(_MODIFIED):
             return Part(modified[0], quoted, expands=True)
         if backticks := self._take(_BACKTICKS):

@@ -10,9 +10,10 @@ from tools.policy.words import Word, shown
 _NUMBER = ("4242",)
 _NUMBERS = ("4242", "", "4242 4243")
 _NAME = ("word",)
+_USER = ("word", "root")
 _NAMES = ("word", "", "word word")
 
-_VARIABLES = {"HOME": ("~",), "PWD": (".",), "USER": _NAME, "HOSTNAME": _NAME}
+_VARIABLES = {"HOME": ("/root",), "USER": _USER, "HOSTNAME": _NAME}
 _VARIABLES |= dict.fromkeys(("$", "?", "#", "PPID", "UID", "EUID"), _NUMBER)
 
 _PROGRAMS = [
@@ -23,10 +24,10 @@ _PROGRAMS = [
         r"pgrep(?: -[fnoxiuUP]+| \w\S*)* -d ?,(?: -[fnoxiuUP]+| \w\S*)+": ("4242", "", "4242,4243"),
         r"systemctl show(?=.* --value)(?=.*[ =]MainPID)(?: --value| (?:-p |--property[ =])MainPID| \w\S*)+": _NUMBERS,
         r"nproc|id -[ug]": _NUMBER,
-        r"uname -[rmn]|hostname(?: -[sf])?|whoami|id -un": _NAME,
+        r"uname -[rmn]|hostname(?: -[sf])?": _NAME,
+        r"whoami|id -un": _USER,
         r"(?:docker|podman) (?:ps|images)(?=.* -a?qa?\b)(?: -[aql]+| (?:-f|--filter) \w\S*)+": _NAMES,
         r"(?:which|command -v) \w[\w.-]*": ("/usr/bin/word", ""),
-        r"pwd": (".",),
     }.items()
 ]
 _DATE_FIELDS = (

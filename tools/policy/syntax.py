@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 32_768
 MAX_DEPTH = 40
+MAX_OPERATORS = 3_000
+"""Pipes and parentheses: where they are unbalanced, tree-sitter's recovery takes quadratic time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,8 @@ def _language() -> Language:
 def parse(source: str, depth: int = 0) -> Block:
     if len(source) > MAX_LENGTH:
         return [Doubt(f"it is longer than the limit of {MAX_LENGTH:,} characters")]
+    if sum(map(source.count, "|()")) > MAX_OPERATORS:
+        return [Doubt(f"it has more than the limit of {MAX_OPERATORS:,} pipes and parentheses")]
     if "\0" in source:
         return [Doubt("it holds a NUL character")]
     return _Reader(source).read(depth)
@@ -208,7 +212,7 @@ class _Reader:
 
 
 def _flattened(node: Node, end: int) -> list[tuple[Node, int]]:
-    """The links of a chain, each with its end. `a && b && c` is a tree that leans left, but no deeper than `a; b; c`."""
+    """A chain's links, each with its end. `a && b && c` is a tree that leans left, but no deeper than `a; b; c`."""
     backwards: list[tuple[Node, int]] = []
     while node.type in _CHAINS and node.child_count > 1:
         first, *middle, last = node.children

@@ -63,14 +63,16 @@ def test_a_long_reason_is_cut_between_words():
     [
         "echo " + "a" * MAX_LENGTH,
         "echo " + "$(echo " * 500 + ")" * 500,
-        "( " * 3000 + "ls" + " )" * 3000,
+        "( " * 1000 + "ls" + " )" * 1000,
         "sudo " * 3000 + "ls",
         "eval " * 3000 + "ls",
         "cd a; cd b; cd c; cd d; cd e; ls",
         "for a in {1..60}; do " + "echo $a " + "b" * 20_000 + "; done",
         "ls \0",
+        ")" * 30_000,
+        "find " + "-name a -exec ls {} + " * 1000,
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_input_past_a_limit_is_unresolved(line):
     assert analyse(line).risk == "change"

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -32,6 +33,11 @@ FRAGMENTS = [
     *(";", "\n", "&&", "||", "|", "&", " ", " ", "for x in a; do", "done", "case a in a)", ";; esac", "sh -c", "time"),
 ]
 HIDING_PLACES = ["echo '§'", 'echo "§"', "echo a # §", "echo $(echo '§')", "cat <<'E'\n§\nE", "cat <<E\n§\nE", "echo §"]
+SCRIPTS = {
+    "sed": ["s/o/w made/", "/w made/p", "s/[o]/;w made/g", "y/w made/abcdef/", "s|o|/w made|", ":a;/;w made/d"],
+    "awk": ['{print "> made"}', '{print (1 > "made")}', '/;print > "made";/', '{x = 1 / 1; y = 2 > "made"; print}'],
+}
+SCRIPT_FRAGMENTS = [*'/\\[]^"(){};,#\n |x1', "\\\n", "++", "print ", "if (1) ", "[:alpha:]", "length", "$"]
 
 
 def run_for_real(shell, lines):
@@ -74,6 +80,22 @@ def tricky_reads(seed, count):
     return sorted(lines)
 
 
+def tricky_scripts(seed, count):
+    """The same for sed and awk."""
+    chance = random.Random(seed)
+    lines = set()
+    while len(lines) < count:
+        program = chance.choice(list(SCRIPTS))
+        script = chance.choice(SCRIPTS[program])
+        for _ in range(chance.randint(1, 4)):
+            at = chance.randint(0, len(script))
+            script = script[:at] + chance.choice(SCRIPT_FRAGMENTS) + script[at + chance.randint(0, 1) :]
+        line = f"{chance.choice(['', 'busybox '])}{program} {shlex.quote(script)} app.conf"
+        if analyse(line).risk == "read":
+            lines.add(line)
+    return sorted(lines)
+
+
 def test_the_scratch_folder_shows_a_change():
     lines = ["touch made", "echo a >> app.conf", "chmod 600 app.conf", "git tag v1", "touch /tmp/made", "touch late &"]
     assert run_for_real("bash", lines) == dict.fromkeys(lines, (0, True))
@@ -89,4 +111,9 @@ def test_reads_change_nothing(name):
 @pytest.mark.parametrize("shell", ["bash", "dash"])
 def test_the_shell_agrees_with_the_parser_on_what_is_only_text(shell):
     results = run_for_real(shell, tricky_reads(seed=1, count=200))
+    assert [line for line, (_, changed) in results.items() if changed] == []
+
+
+def test_sed_and_awk_agree_with_the_parser_on_what_is_only_text():
+    results = run_for_real("bash", tricky_scripts(seed=1, count=150))
     assert [line for line, (_, changed) in results.items() if changed] == []

@@ -36,11 +36,7 @@ def _only_prints(program: str) -> bool:
             if not regex:
                 return False
             token, position = "/regex/", regex.end()
-        elif (
-            _FORBIDDEN.fullmatch(token)
-            or (token == "/" and not _surely_divides(previous, closed))
-            or (token == ">" and printing_at is not None and len(openers) <= printing_at)
-        ):
+        elif _FORBIDDEN.fullmatch(token) or redirects or (token == "/" and not _surely_divides(previous, closed)):
             return False
         elif token in ("print", "printf"):
             printing_at = len(openers)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from tools.policy.usage import Usage
 from tools.policy.words import UNKNOWN, Word
 
+MAX_WORDS = 500
+
 _ALONE = re.compile(
     r"[()!,]|-(?:[HLPEx]|a|o|and|or|not|print0?|ls|prune|quit|xdev|mount|depth|daystart|follow|noleaf|empty|true|false"
     r"|readable|writable|executable|nouser|nogroup|ignore_readdir_race)"
@@ -18,6 +20,9 @@ _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
 def check(usage: Usage) -> None:
+    if len(usage.operands) > MAX_WORDS:
+        usage.unresolved = f"the find expression has more than the limit of {MAX_WORDS} words"
+        return
     pending = usage.operands[::-1]
     starts: list[Word] = []
     names: list[Word] = []

@@ -85,8 +85,6 @@ def change_folder(usage: Usage) -> None:
 
 def export(usage: Usage) -> None:
     usage.exports += usage.operands
-    if any(word.text.startswith("IFS") for word in usage.operands):
-        usage.refuse_argument("IFS")
 
 
 def read(usage: Usage) -> None:
