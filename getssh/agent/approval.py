@@ -81,7 +81,7 @@ class Approver:
         granted = bool(step.hosts) and self._reads_granted.issuperset(step.hosts)
         ruling = decide(verdict, allow=self._allow, granted=granted, repeat=bool(warning))
         if ruling.action == "deny":
-            return step, ruling
+            return replace(step, diffs={}, details=()), ruling  # a symlink may have led to a denied file
         if candidate.starter == "exec":
             return step, Ruling("allow", "user", "")
         if warning:

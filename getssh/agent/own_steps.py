@@ -21,16 +21,15 @@ async def undo_last_write(executor: Executor) -> None:
     """Each call goes one write further back."""
     undone = set()
     for state in reversed(executor.session.ledger.steps.values()):
-        if not (state.is_change and state.decision and state.hosts_with("ok")):
+        written = state.hosts_with("ok", "unknown")  # Undo checks the file's digest, so `unknown` is safe to try
+        if not (state.is_change and state.decision and written):
             continue
         step = state.decision.step
         if step.tool == Undo.name and state.result and state.result.status == "ok":
             undone.add(step.arguments["step"])
         elif step.tool in _WRITES and state.id not in undone and state.marks:
             tool = executor.toolbox.tools[Undo.name]
-            marks = [
-                Mark(mark.host, mark.kind, mark.data) for mark in state.marks if mark.host in state.hosts_with("ok")
-            ]
+            marks = [Mark(mark.host, mark.kind, mark.data) for mark in state.marks if mark.host in written]
             await executor.run_own(tool, replan(tool, Undo.arguments_for(step.arguments, state.id, marks)), "menu")
             return
     raise UsageError("There is no file change to undo. Commands cannot be undone.")
