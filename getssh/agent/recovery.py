@@ -74,4 +74,5 @@ class Recovery:
             self._bench.scope.resolve([host])
         except InvalidCall:
             return "the host is no longer in this session's scope"
-        return self._policy.denial([host], command=proposal.commands.get("command", ""), path=proposal.path) or ""
+        command = proposal.commands.get("command", "")
+        return self._policy.denial([host], command=command, path=proposal.path, sudo=proposal.sudo) or ""
