@@ -16,7 +16,7 @@ from getssh.terminal_text import one_line, visible
 from getssh.tui import step_text
 from getssh.tui.bars import Bar
 from getssh.tui.composer import Composer, Field
-from getssh.tui.dock import Panel
+from getssh.tui.dock import EDITING_KEYS, Panel
 from getssh.tui.entries import Drawn
 from getssh.tui.layout import BLANK, counted, dotted, duration, key_hints, wrapped
 from getssh.tui.panel_body import PanelBody
@@ -110,7 +110,7 @@ class Card(Panel[Answer]):
         if self._held:
             (letter, timer), self._held = self._held, None
             timer.stop()
-            if event.is_printable:
+            if event.is_printable or (self._composer.text and event.key in EDITING_KEYS):
                 if not self._begin_confirmation(letter):
                     self._composer.insert(letter)
                 return False

@@ -7,18 +7,19 @@ import difflib
 import re
 import shlex
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from getssh.errors import UsageError
 from getssh.terminal_text import one_line, printable
 from getssh.tui import models
 from getssh.tui.app import SHORTCUTS
+from getssh.tui.export import export_session
 from getssh.tui.layout import counted
 from getssh.tui.outside import edit_in_editor
 from getssh.tui.prompts import Item, Picker
 from getssh.tui.search import Search
 from getssh.tui.session_picker import pick_session
+from getssh.tui.setup import setup
 from getssh.tui.step_text import host_list
 from getssh.tui.steps import StepEntry
 from getssh.tui.viewer import Viewer
@@ -26,7 +27,6 @@ from getssh.tui.welcome import KEYS, table_entry
 from providers.base import ProviderError
 from sessions.cost import totals
 from sessions.journal import SessionError, StorageError
-from sessions.private import open_private
 from sessions.records import Prompt, Replied
 from tools.inventory import InventoryError
 
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from getssh.tui.controller import Controller
 
 Handler = Callable[["Controller", str], Awaitable[None]]
-EXPORT_SUFFIXES = {"markdown": ".md", "json": ".json", "ansible": ".yml"}
 _ALIASES = {"exit": "quit", "clear": "new", "resume": "sessions"}  # as other tools name them
 _TYPED = re.compile(r"/([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
 
@@ -112,7 +111,7 @@ async def _palette(controller: Controller, _: str) -> None:
         controller.commands.start(name)
 
 
-command("setup", "Add a provider: its key, then a model")(models.setup)
+command("setup", "Add a provider: its key, then a model")(setup)
 command("model", "Change the model or the provider", "[provider] [id]")(models.choose_model)
 command("effort", "Set how hard the model thinks", "[level]")(models.choose_effort)
 
@@ -205,32 +204,7 @@ async def _pause(controller: Controller, _: str) -> None:
     controller.pause()
 
 
-@command("export", "Write a report: markdown, json or ansible", "[format] [file]")
-async def _export(controller: Controller, argument: str) -> None:
-    agent = controller.agent
-    first, _, rest = argument.partition(" ")
-    format, name = (first.lower(), rest.strip()) if first.lower() in EXPORT_SUFFIXES else ("", argument)
-    by_suffix = {".yaml": "ansible", **{suffix: kind for kind, suffix in EXPORT_SUFFIXES.items()}}
-    format = format or by_suffix.get(Path(name).suffix.lower(), "markdown")
-    if not agent.path.exists():
-        raise UsageError("There is nothing to export yet.")
-
-    def write() -> Path:
-        from getssh.playbook.playbook import playbook
-        from sessions.export import export
-
-        records = list(agent.records)
-        text = playbook(records) if format == "ansible" else export(records, format)
-        path = Path(name or f"getssh-{agent.session_id}{EXPORT_SUFFIXES[format]}").expanduser().absolute()
-        # The default name is this session's own, and may be written again. Any other file is the user's.
-        with open(path, "x" if name else "w", encoding="utf-8", errors="replace", opener=open_private) as file:
-            file.write(text)
-        return path
-
-    try:
-        controller.say(f"Wrote {await asyncio.to_thread(write)}")
-    except (OSError, RuntimeError, ValueError) as error:
-        raise UsageError(f"Cannot write {name or 'the report'}: {getattr(error, 'strerror', error)}.") from None
+command("export", "Write a report: markdown, json or ansible", "[format] [file]")(export_session)
 
 
 @command("thinking", "Unfold or fold the thinking")

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from getssh.tui.commands import COMMANDS, EXPORT_SUFFIXES
+from getssh.tui.commands import COMMANDS
 from getssh.tui.composer import Completion
+from getssh.tui.export import EXPORT_SUFFIXES
 from getssh.tui.layout import counted
 from getssh.tui.models import known_models
 

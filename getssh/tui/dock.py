@@ -101,6 +101,7 @@ class Dock(Vertical):
         if typing:
             self._typed_at, self._last_key = event.time, key.key if key else ""
         if not self.panels or not self.panels[-1].is_mounted:
+            self.screen.set_focus(self.composer)  # a click may have taken it
             return False
         panel = self.panels[-1]
         early = panel.unexpected and event.time < panel.keys.drawn_at

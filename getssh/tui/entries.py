@@ -76,7 +76,7 @@ class Thought(Entry):
 
     def draw(self, width: int) -> list[Strip]:
         width = min(width, PROSE_WIDTH)
-        elapsed = "" if self.seconds is None else f" {duration(max(self.seconds, 1))}"
+        elapsed = "" if self.seconds is None else f" {duration(self.seconds)}" if self.seconds >= 1 else " <1s"
         head = f"{'▾' if self.unfolded else '▸'} {'Thinking' if self.live else 'Thought'}{elapsed}"
         if self.unfolded:
             return [BLANK, row(Text(head, "dim")), *self._all_rows(width)]

@@ -47,6 +47,11 @@ class Feed:
                 self._add_step(StepEntry(event.step, event))
             case records.Result():
                 self._add_result(event)
+            case records.Failure():
+                self.entries.append(
+                    Note(event.message, *(("yellow", "■") if event.code == "cancelled" else ("red", "✗")))
+                )
+                self._add_cost()
             case records.Spent():
                 self._turn.append(event)
             case _:
@@ -110,8 +115,11 @@ class Feed:
         if queries or reply.sources:
             self.entries.append(sources_entry(queries, reply.sources))
         if not reply.calls and not reply.paused:
-            self.entries.append(cost_entry(self._turn))
-            self._turn = []
+            self._add_cost()
+
+    def _add_cost(self) -> None:
+        self.entries.append(cost_entry(self._turn))
+        self._turn = []
 
     def _add_step(self, entry: StepEntry) -> StepEntry:
         self.steps[entry.step.call] = entry
@@ -132,10 +140,6 @@ def _remark(event: Event) -> list[Entry]:
     match event:
         case Notice(text=text) | records.Repair(message=text):
             return [Note(text)]
-        case records.Failure(code="cancelled"):
-            return [Note(event.message, "yellow", "■")]
-        case records.Failure():
-            return [Note(event.message, "red", "✗")]
         case records.Conversation(cause="handover"):
             words = f"Handed over to {event.origin.model} ({event.origin.provider}), as plain facts with no reasoning."
             return [Note(words, "cyan", details=event.opening)]

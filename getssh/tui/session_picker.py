@@ -43,7 +43,7 @@ class SessionPicker(Picker):
         return key_hints(("Enter", "open"), *((key.title(), does) for key, does in _ACTIONS.items()), ("Esc", "close"))
 
     def filter(self, typed: str) -> None:
-        self.run_worker(partial(self._search, typed), exclusive=True)
+        self.run_worker(partial(self._search, typed), exclusive=True)  # type: ignore[arg-type]
 
     async def _search(self, words: str, delay: float = SEARCH_DELAY) -> None:
         if words != self._searched:
@@ -58,7 +58,7 @@ class SessionPicker(Picker):
             self.action = action
             Picker.choose(self)
 
-        self.run_worker(after_search, exclusive=True)
+        self.run_worker(after_search, exclusive=True)  # type: ignore[arg-type]
 
     def press(self, event: events.Key) -> bool:
         if event.key not in _ACTIONS:

@@ -65,7 +65,7 @@ class Viewer(Screen[None]):
     def _open(self, number: int, host: int) -> None:
         self._number = max(0, min(number, len(self._steps) - 1))
         self._host = host % len(self._hosts)
-        self.run_worker(self._load, group="load", exclusive=True)
+        self.run_worker(self._load, group="load", exclusive=True)  # type: ignore[arg-type]
 
     async def _load(self) -> None:
         entry, host = self._steps[self._number], self._hosts[self._host]

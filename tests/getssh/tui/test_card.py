@@ -119,6 +119,8 @@ async def test_a_word_that_begins_with_a_card_key_is_a_word(open_app, model, mon
         user.send("go")
         await user.answer("allow reads", *"abort any")
         await user.see("❯ abort any")
+        await user.answer("y approve", "y", "enter")
+        await user.see("queued: abort anyy")
         assert not decisions(user)
 
 

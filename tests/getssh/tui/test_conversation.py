@@ -171,3 +171,11 @@ async def test_completion(open_app, provider_server, home):
         await user.see_no("check @web01")
         user.send("/cos")
         await user.see("Last turn")
+
+
+async def test_undoing_a_tall_paste(open_app):
+    async with open_app() as user:
+        user.paste("line\n" * 30 + "last")
+        await user.see("last")
+        user.press("ctrl+z", *"short")
+        await user.see("❯ short")
