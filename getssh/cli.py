@@ -1,5 +1,6 @@
 """The entry point: parse, hand over to one subcommand, and turn an error into a message and an exit status."""
 
+import gc
 import importlib
 import logging
 import os
@@ -36,7 +37,10 @@ def _dispatch(options: Options) -> int:
 
         print(f"getssh: writing a debug log to {start_debug_log()}", file=sys.stderr)
     in_app = options.subcommand in (None, "resume")
+    gc.disable()  # imports make many objects and no garbage
     module = importlib.import_module("getssh.tui.launch" if in_app else f"getssh.commands.{options.subcommand}")
+    gc.freeze()
+    gc.enable()
     return int(module.main(options))
 
 
