@@ -7,6 +7,7 @@ from getssh.agent.events import Event, Notice, Output, Progress
 from getssh.tui import passages
 from getssh.tui.entries import Note, Said, Thought, cost_entry, sources_entry
 from getssh.tui.line_view import Entry
+from getssh.tui.passages import Passage
 from getssh.tui.steps import StepEntry, undecided_step
 from providers.base import Delta
 from providers.blocks import ServerTool, ToolCall
@@ -100,7 +101,9 @@ class Feed:
     def _replace_streamed(self, thinking: str, seconds: float | None, text: str) -> None:
         unfolded = self._thought.unfolded if self._thought else self.thinking_unfolded
         final: list[Entry] = [Thought(thinking, seconds, unfolded)] if thinking.strip() else []
-        final += passages.split(text) if text else ()
+        # Cutting matters for a long text, and for the scroll position in one that was streamed. It also takes time.
+        if text:
+            final += passages.split(text) if self._streamed or len(text) > passages.MAX_LENGTH else [Passage(text)]
         start, streamed = self._streamed_from if self._streamed else len(self.entries), set(self._streamed)
         self.entries[start:] = [*final, *(entry for entry in self.entries[start:] if entry not in streamed)]
         self._unpainted = {"text": [], "thinking": []}
@@ -145,7 +148,7 @@ def _remark(event: Event) -> list[Entry]:
             return [Note(words, "cyan", details=event.opening)]
         case records.Conversation(cause="compaction"):
             note = Note("Compacted. Unfold this for all that the model now has.", "cyan", details=event.opening)
-            return [note, *passages.split(event.summary)]
+            return [note, Passage(event.summary)]
         case records.Postmortem():
             return [
                 Note(f"Postmortem drafted by {event.model}. /export includes it.", "cyan"),

@@ -84,4 +84,4 @@ class Splitter:
 
 
 def split(text: str) -> list[Passage]:
-    return [Passage(text)] if len(text) < LENGTH else Splitter().add(text)
+    return Splitter().add(text)
