@@ -18,6 +18,7 @@ from providers.base import ProviderError
 from tests.lab.keyrings import private_keyring
 from tests.lab.programs import GETSSH
 from tests.lab.provider_server import KEY
+from tests.lab.sshd import wait_until
 
 GATEWAY = 'base_url = "https://gateway.example.com/v1"\nmodel = "m"'
 
@@ -238,14 +239,20 @@ async def test_a_slow_command_is_given_up(entry, monkeypatch):
     assert "did not finish" in await refusal_for("openai")
 
 
-async def test_cancelling_ends_the_command_and_its_children(tmp_path):
-    pid_file = tmp_path / "pid"
-    task = asyncio.create_task(key_command.run_key_command(f"sleep 600 & echo $! > {pid_file}; wait"))
-    while not (pid_file.exists() and pid_file.read_text()):
-        await asyncio.sleep(0.01)
+@pytest.mark.parametrize("loop_turns", [0, 1, 50])
+async def test_cancelling_ends_the_command_and_its_children(tmp_path, loop_turns):
+    """After only a few turns of the event loop, the command runs but asyncio has yet to hand it over."""
+    pid_file, others = tmp_path / "pid", set(psutil.Process().children())
+    task = asyncio.create_task(key_command.run_key_command(f"sleep 90 & echo $! > {pid_file}; wait"))
+    while not set(psutil.Process().children()) - others:
+        await asyncio.sleep(0)
+    for _ in range(loop_turns):
+        await asyncio.sleep(0)
+    wait_until(lambda: pid_file.exists() and pid_file.read_text())
     child = psutil.Process(int(pid_file.read_text()))
     task.cancel()
-    await asyncio.wait([task])
+    await asyncio.wait([task], timeout=30)
+    assert task.cancelled()
     deadline = time.monotonic() + 30
     with suppress(psutil.NoSuchProcess):
         while child.status() != psutil.STATUS_ZOMBIE:
