@@ -23,7 +23,7 @@ from tests.lab.provider_server import Say, call, run
 from tests.lab.shell import running
 from tests.lab.sshd import wait_until
 
-RUNS = int(os.environ.get("GETSSH_CRASH_RUNS", "2"))
+RUNS = int(os.environ.get("GETSSH_CRASH_RUNS", "3"))
 AT_ONCE = 3
 GO_ON = "Where do we stand?"
 EXITS = {"first": 0, "second": 0, "rollout": 0, "last": 3}

@@ -5,7 +5,7 @@
 # Fails on a full or read-only disk. A receipt that exists is left as it is: its ticket decides whether the job runs.
 gs_make_receipt() (
     umask 077
-    mkdir "$gs_receipt" || { [ -s "$gs_receipt/events" ]; exit; }
+    mkdir "$gs_receipt" || { [ -d "$gs_receipt" ]; exit; }
     cd "$gs_receipt" && echo ready >events && true >output && true >./tail && true >count && mkdir ticket && exit
     rm -rf "$gs_receipt"
     exit 1

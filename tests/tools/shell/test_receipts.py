@@ -108,6 +108,15 @@ async def test_a_second_start_runs_nothing(shell, gated):
     assert gated.runs == 1
 
 
+async def test_a_receipt_that_is_only_half_made_still_bars_a_second_start(shell, gated):
+    gated.release()
+    step = await crash_at_the_mark(shell, gated.command)
+    shutil.rmtree(receipt(step))
+    receipt(step).mkdir()
+    assert (await shell.run("lab", gated.command, step)).status == "unknown"
+    assert gated.runs == 0
+
+
 async def test_parts_and_aliases_of_one_machine_have_receipts_of_their_own(shell, sshd, gated):
     sshd.add("twin")
     gated.release()
