@@ -1,13 +1,8 @@
 import os
-from pathlib import Path
 
 import pytest
 
-pytest_plugins = [
-    f"tests.lab.{name}"
-    for name in ("sshd", "provider_server", "tmux")
-    if (Path(__file__).parent / f"lab/{name}.py").exists()
-]
+pytest_plugins = ["tests.lab.provider_server", "tests.lab.sshd", "tests.lab.tmux"]
 
 
 @pytest.fixture(autouse=True)
