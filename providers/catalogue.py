@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 from urllib.parse import urlsplit
 
-from providers.traits import Json
+from providers.traits import Json, with_tuples
 
 FOLDER = Path(__file__).with_name("presets")
 SNAPSHOT_DATE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d)$")
@@ -73,7 +73,7 @@ def by_name(items: Iterable[NamedT]) -> dict[str, NamedT]:
 
 def load(folder: Path) -> dict[str, Preset]:
     return by_name(
-        Preset(name=name, **{key: tuple(value) if isinstance(value, list) else value for key, value in table.items()})
+        Preset(name=name, **with_tuples(table))
         for path in sorted(folder.glob("*.toml"))
         for name, table in tomllib.loads(path.read_text("utf-8")).items()
     )

@@ -10,7 +10,7 @@ from providers.pricing import Price
 from providers.protocols.registry import PROTOCOLS
 from providers.settings import ModelSettings, ProviderSettings
 from providers.target import Target
-from providers.traits import Json, Traits, merged
+from providers.traits import Json, Traits, merged, with_tuples
 
 BORROWED_TRAITS = (
     "efforts",
@@ -129,7 +129,7 @@ def _layered(traits: Traits, layer: Json, kind: str, model_id: str) -> Traits:
     if "reasoning_protocol" in layer:
         traits = _borrow(traits, layer["reasoning_protocol"], kind, model_id)
     fields = {key: value for key, value in layer.items() if key not in ("reasoning_protocol", "path", "price", "kind")}
-    return replace(traits, **{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+    return replace(traits, **with_tuples(fields))
 
 
 def _vendor_traits(preset: Preset | None, kind: str, model_id: str) -> Traits:

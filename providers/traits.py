@@ -72,3 +72,8 @@ def merged(base: Json, extra: Json) -> Json:
         else:
             result[name] = value
     return result
+
+
+def with_tuples(table: Json) -> Json:
+    """A TOML table as the fields of a frozen dataclass."""
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}

@@ -55,7 +55,7 @@ def encode(request: Request, target: Target) -> Call:
         )
         if content := [_content_part(block) for block in message.blocks if not isinstance(block, ToolResult)]:
             items.append({"type": "message", "role": "user", "content": content})
-    body = {
+    body: Json = {
         "model": target.model.id,
         "stream": True,
         "store": False,
