@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from providers.base import Delta, ProviderError
@@ -77,7 +77,7 @@ class Assembler:
             return self._extend(piece)
         if isinstance(piece, Usage):
             # Vendors report running totals, so a count replaces the one before.
-            self._usage = replace(self._usage, **{name: n for name, n in asdict(piece).items() if n is not None})
+            self._usage = replace(self._usage, **piece.reported())
         else:
             self._finished = piece
         return None

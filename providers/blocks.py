@@ -108,6 +108,9 @@ class Usage:
     output: int | None = None
     reasoning: int | None = None
 
+    def reported(self) -> dict[str, int]:
+        return {name: count for name in self.__slots__ if (count := getattr(self, name)) is not None}
+
 
 ReplyBlock = Text | Thinking | ToolCall | ServerTool
 

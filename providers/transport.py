@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import os
 import ssl
+import time
 import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -28,6 +29,7 @@ ERROR_BODY_SECONDS = 10
 MAX_ERROR_BYTES = 64 * 2**10
 MAX_EVENT_BYTES = 16 * 2**20
 MAX_STREAM_BYTES = 256 * 2**20
+GATHER_SECONDS = 0.03
 
 LINK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, SOCKSError, OSError, UnicodeError)
 
@@ -58,7 +60,7 @@ class Transport:
     async def events(self, url: str, headers: Mapping[str, str], body: Json) -> AsyncGenerator[Json, None]:
         async with self._open(url, {"accept": "text/event-stream", **headers}, body) as response:
             try:
-                async with aclosing(read_events(response.aiter_bytes())) as events:
+                async with aclosing(read_events(_gathered(response.aiter_bytes()))) as events:
                     async for event in events:
                         yield event
             except LINK_ERRORS as error:
@@ -136,6 +138,23 @@ async def _read(chunks: AsyncIterator[bytes], limit: int) -> bytes:
         if len(body) > limit:
             break
     return bytes(body)
+
+
+async def _gathered(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Waking for each frame costs more than decoding it, so a run of frames is followed by a pause for more to gather.
+
+    A short reply never pauses, and nor does a reader that is behind: it gets hundreds of frames between two waits.
+    """
+    run, asked = 0, time.monotonic()
+    async for chunk in chunks:
+        waited = time.monotonic() - asked > 0.0002
+        yield chunk
+        run += 1
+        if waited and run >= 24:
+            if run < 200:
+                await asyncio.sleep(GATHER_SECONDS)
+            run = 0
+        asked = time.monotonic()
 
 
 def _too_large(what: str, limit: int) -> ProviderError:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from providers.blocks import Origin, Usage
@@ -35,7 +35,7 @@ class Totals:
             return
         origin, usage, cost = charged
         self.requests += 1
-        self.tokens.update({name: count for name, count in asdict(usage).items() if count is not None})
+        self.tokens.update(usage.reported())
         self.known_dollars += cost or 0.0
         self.unpriced += cost is None
         self.uncounted += origin.protocol != "offline" and None in (usage.input, usage.output)

@@ -6,8 +6,12 @@ from collections.abc import AsyncGenerator, Coroutine
 from typing import Any
 
 from getssh.agent.events import Event, Output
+from providers.base import Delta
 
 MAX_WAITING_OUTPUT = 1_000_000
+BEHIND = 8
+"""With this many events waiting, deltas are merged."""
+MAX_MERGED_CHARACTERS = 4096
 
 
 class Channel:
@@ -23,6 +27,11 @@ class Channel:
             if self._waiting_output > MAX_WAITING_OUTPUT:
                 return
             self._waiting_output += len(event.text)
+        elif isinstance(event, Delta) and len(self._events) >= BEHIND:
+            last = self._events[-1]
+            if isinstance(last, Delta) and last.kind == event.kind and len(last.text) < MAX_MERGED_CHARACTERS:
+                self._events[-1] = Delta(last.kind, last.text + event.text)
+                return
         self._events.append(event)
         self._ready.set()
 
