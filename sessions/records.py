@@ -172,6 +172,11 @@ class Result(Stamped):
     recovered: bool = False
     type: Literal["result"] = "result"
 
+    @property
+    def has_unknown(self) -> bool:
+        """`status` alone can hide one: `invalid` on one host outranks `unknown` on another."""
+        return self.status == "unknown" or any(host.status == "unknown" for host in self.hosts)
+
 
 @dataclass(frozen=True, slots=True)
 class Failure(Stamped):

@@ -56,7 +56,7 @@ class Ledger:
     def _settle(self, step: StepState, result: Result) -> None:
         step.result = result
         self.unanswered.pop(step.id, None)
-        if step.is_change and result.status == "unknown":
+        if step.is_change and result.has_unknown:
             self.unknown_changes[step.id] = step
         else:
             self.unknown_changes.pop(step.id, None)

@@ -77,7 +77,7 @@ class Timeline:
 
     @property
     def unknowns(self) -> list[Step]:
-        return [step for step in self.steps if step.status == "unknown"]
+        return [step for step in self.steps if step.status == "unknown" or step.state.hosts_with("unknown")]
 
     def _status(self, state: StepState) -> str:
         if state.result:

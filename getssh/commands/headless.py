@@ -43,5 +43,8 @@ async def follow(turn: Interruptible, events: AsyncGenerator[Event, None], show:
             if isinstance(event, Failure):
                 earned.add(Exit.CANCELLED if event.code == "cancelled" else Exit.FAILED)
             elif isinstance(event, Result) and not event.recovered:
-                earned.add({"unknown": Exit.UNKNOWN, "denied": Exit.DENIED}.get(event.status, Exit.DONE))
+                if event.has_unknown:
+                    earned.add(Exit.UNKNOWN)
+                elif event.status == "denied":
+                    earned.add(Exit.DENIED)
     return min(earned, key=_MOST_TELLING_FIRST.index)
