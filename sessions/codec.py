@@ -18,7 +18,10 @@ def encode(record: Record) -> bytes:
 
 def decode(line: bytes) -> Record:
     """Raises ValueError."""
-    record = _RECORD.validate_python(json.loads(line))
+    try:
+        record = _RECORD.validate_python(json.loads(line))
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
     if not 0 <= record.at < 2**33:
         raise ValueError("no such time")
     return record

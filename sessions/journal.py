@@ -33,7 +33,7 @@ def read_header(path: Path, line: bytes) -> Header:
     """Check the version before anything else, since a newer format may differ even in its first record."""
     if not line.strip():
         raise SessionError(f"{path} is empty.")
-    with contextlib.suppress(ValueError, TypeError, KeyError):
+    with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
         version = json.loads(line)["version"]
         if version > FORMAT_VERSION:
             raise SessionError(
@@ -53,7 +53,7 @@ def _parse(path: Path, content: bytes) -> tuple[list[Record], list[int], bytes]:
         try:
             if line.strip():
                 records.append(codec.decode(line))
-        except (ValueError, RecursionError):
+        except ValueError:
             if number == len(lines):
                 return records, damaged, line
             damaged.append(number)

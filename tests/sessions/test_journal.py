@@ -130,13 +130,15 @@ def test_bad_files_never_break_the_list_or_last(tmp_path):
     good = make(tmp_path, "why is\nit slow?")
     (tmp_path / "junk.jsonl").write_bytes(b"\xff\xfe")
     (tmp_path / "folder.jsonl").mkdir()
-    for name in ("junk", "folder"):
+    (tmp_path / "deep.jsonl").write_bytes(b"[" * 100_000)
+    (tmp_path / "deeper.jsonl").write_bytes(good.read_bytes().split(b"\n")[0] + b"\n" + b"[" * 100_000)
+    for name in ("junk", "folder", "deep", "deeper"):
         os.utime(tmp_path / f"{name}.jsonl", (1, 1))
     make(tmp_path, "uptime", kind="exec")
     (tmp_path / "empty.jsonl").touch()
     listed = {session.id: session for session in list_sessions(tmp_path)}
     assert listed[good.stem].title == "why is it slow?"
-    assert {name for name, session in listed.items() if session.problem} == {"junk", "folder", "empty"}
+    assert {name for name, session in listed.items() if session.problem} == {"junk", "folder", "empty", "deep"}
     assert find_session(tmp_path, "last") == good
     assert [session.id for session in list_sessions(tmp_path, "SLOW why")] == [good.stem]
 
