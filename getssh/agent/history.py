@@ -3,12 +3,15 @@
 A message never changes once a reply follows it, because vendors sign and cache that prefix.
 """
 
+from dataclasses import replace
+
 from getssh.agent import recap
 from providers.blocks import Image, Message, Reply, Text, ToolResult, UserMessage
 from sessions.records import Conversation, Failure, Prompt, Record, Repair, Replied, Result
 from sessions.steps import Ledger
 
 REACHED = ("ok", "failed", "timeout", "reverted")
+_REJECTIONS = ("refusal", "bad_request", "unsupported")
 
 
 class History:
@@ -17,6 +20,8 @@ class History:
         self.conversation: Conversation | None = None
         self.settled: list[Message] = []
         """Up to and including the last reply."""
+        self.settled_characters = 0
+        """Of the text and results in `settled`, which every vendor counts."""
         self.repairs: set[str] = set()
         self.introduced: set[str] = set()
         """Hosts whose facts and notes the model has been given."""
@@ -39,7 +44,7 @@ class History:
                 self._answer(record)
             case Repair():
                 self.repairs.add(record.name)
-            case Failure():
+            case Failure() if record.code in _REJECTIONS and self._rejection != "refusal":
                 self._rejection = record.code
 
     @property
@@ -59,30 +64,39 @@ class History:
         kept = self.prompt if conversation.keeps_prompt else None
         self.conversation = conversation
         self.settled, self.repairs, self.introduced, self._awaited, self.prompt = [], set(), set(), {}, None
+        self.settled_characters = 0
         if conversation.opening:
             self._unsent = [Text(conversation.opening)]
         if kept:
             self._ask(kept)
 
     def _ask(self, prompt: Prompt) -> None:
-        piped = prompt.piped and recap.piped_input(prompt.piped)
-        self._unsent += [Text(text) for text in (prompt.briefing, piped) if text]
-        self._unsent += [*prompt.images, Text(prompt.text)]
+        if prompt.briefing:
+            self._unsent.append(Text(prompt.briefing))
+        self._unsent += _blocks_of(prompt)
         self.prompt, self._rejection = prompt, ""
 
     def _withdraw_rejected(self) -> None:
         """What a vendor will never accept would otherwise fail every later request too."""
-        if self.prompt and self._rejection in ("refusal", "bad_request", "unsupported"):
+        if self._rejection:
             self._unsent = [block for block in self._unsent if not isinstance(block, Image)]
-            if self._rejection == "refusal":
-                self._unsent.remove(Text(self.prompt.text))
+        if self._rejection != "refusal":
+            return
+        refused = _blocks_of(self.prompt) if self.prompt else []
+        self._unsent = [block for block in self._unsent if block not in refused]
+        for call, answer in self._awaited.items():
+            step = self._ledger.steps[call]
+            if answer and step.result and any(host.output for host in answer.hosts):
+                self._awaited[call] = replace(answer, text=recap.withheld_result(step, step.result))
 
     def _settle(self, reply: Reply) -> None:
         if (pending := self.pending()).blocks:
             self.settled.append(pending)
         self.settled.append(reply)
+        counted = (block for block in (*pending.blocks, *reply.blocks) if isinstance(block, Text | ToolResult))
+        self.settled_characters += sum(len(block.text) for block in counted)
         self._awaited = {call.id: None for call in reply.calls}
-        self._unsent, self.prompt = [], None
+        self._unsent, self.prompt, self._rejection = [], None, ""
 
     def _answer(self, result: Result) -> None:
         step = self._ledger.steps[result.call]
@@ -94,3 +108,8 @@ class History:
             self._unsent.append(Text(recap.unasked_result(step, result)))
         if not result.recovered:
             self.introduced.update(host.host for host in result.hosts if host.status in REACHED)
+
+
+def _blocks_of(prompt: Prompt) -> list[Text | Image]:
+    piped = [Text(recap.piped_input(prompt.piped))] if prompt.piped else []
+    return [*piped, *prompt.images, Text(prompt.text)]

@@ -51,6 +51,11 @@ def unasked_result(step: StepState, result: Result) -> str:
     return f"{lead}: {step_line(step)}\n{result.report}\n{result.briefing}".strip()
 
 
+def withheld_result(step: StepState, result: Result) -> str:
+    why = "Its output is left out, because the provider refused the request that held it."
+    return f"{step_line(step)}\n{why}\n{result.briefing}".strip()
+
+
 def _entries(records: Sequence[Record], ledger: Ledger) -> Iterator[str]:
     """Newest first."""
     for record in reversed(records):
@@ -90,8 +95,11 @@ def user_words(records: Sequence[Record], limit: int) -> str:
     def rank(item: tuple[tuple[int, int], str]) -> tuple[int, int, int]:
         (index, offset), sentence = item
         opens_an_end = index in (0, len(prompts) - 1) and offset < limit // 8
-        if opens_an_end or _CONSTRAINT.search(sentence):
-            return (0 if opens_an_end else 1, index, offset)
+        if opens_an_end:
+            return (0, index, offset)
+        if _CONSTRAINT.search(sentence):
+            # A pasted log is full of "no" and "not". What the user wrote is in a short prompt, or at an end of one.
+            return (1, min(offset, len(prompts[index]) - offset - len(sentence)), len(prompts[index]))
         return (2, -index, offset)
 
     ranked = sorted(sentences, key=rank)

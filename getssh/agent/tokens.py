@@ -1,4 +1,4 @@
-"""How much of a model's window things take, and cutting text to fit."""
+"""How much of a model's window things take."""
 
 import json
 from collections.abc import Iterable
@@ -10,6 +10,8 @@ from tools.clipping import size
 
 # Prose runs at about 4 bytes a token; logs, tables and hashes at 2 to 3. Guessing low costs a failed request.
 BYTES_PER_TOKEN = 2.5
+MOST_CHARACTERS_PER_TOKEN = 8
+"""A count that implies more is not of the whole request: the server left out its cache, or cut the request short."""
 IMAGE_TOKENS = 1600
 BLOCK_TOKENS = 8
 
@@ -45,10 +47,12 @@ def fixed_tokens(conversation: Conversation) -> int:
 
 
 def context_used(history: History) -> int:
-    """The vendor's own count up to the last reply where it gave one, and an estimate for the rest."""
+    """The vendor's own count up to the last reply where it gave a credible one, and an estimate for the rest."""
     if history.conversation is None:
         return 0
     last = history.settled[-1] if history.settled else None
     if isinstance(last, Reply) and last.usage.input:
-        return last.usage.input + (last.usage.output or tokens_of([last])) + tokens_of([history.pending()])
+        counted = last.usage.input + (last.usage.output or tokens_of([last]))
+        if counted * MOST_CHARACTERS_PER_TOKEN >= history.settled_characters:
+            return counted + tokens_of([history.pending()])
     return fixed_tokens(history.conversation) + tokens_of(history.messages())

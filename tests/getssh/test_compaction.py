@@ -6,7 +6,7 @@ from getssh.agent import recap
 from getssh.agent.events import Notice
 from sessions.records import Conversation, Failure, Postmortem, Prompt, Result, Spent
 from tests.lab.driver import collect, open_agent
-from tests.lab.provider_server import Fail, Say, call, run
+from tests.lab.provider_server import Fail, Raw, Say, call, run
 
 GOAL = "Find out why the queue grows. Never restart the database."
 
@@ -116,3 +116,26 @@ def test_the_goal_and_early_constraints_outlast_a_thousand_prompts():
     kept = recap.user_words([Prompt(text) for text in typed], 600)
     assert all(words in kept for words in ("Find the leak.", "Don't touch db2!", "不要重启 web1。", "What now?"))
     assert len(kept.encode()) <= 600
+
+
+def test_a_pasted_log_does_not_crowd_out_what_the_user_wrote():
+    log = "\n".join(f"worker {n}: could not connect, no route to host" for n in range(200))
+    typed = [
+        "Find the leak.",
+        f"Look:\n{log}\nDo not reboot anything.",
+        "Good. Never restart postgres. Go on.",
+        "Next?",
+    ]
+    kept = recap.user_words([Prompt(text) for text in typed], 600)
+    assert all(words in kept for words in ("Find the leak.", "Do not reboot anything.", "Never restart postgres."))
+
+
+async def test_a_token_count_that_cannot_be_of_the_whole_request_is_not_believed(provider_server, home):
+    provider_server.configure(home, context_window=8192)
+    provider_server.window = 8192
+    choice = {"message": {"content": "word " * 800}, "finish_reason": "stop"}
+    provider_server.otherwise = Raw({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 5}})
+    async with open_agent() as agent:
+        for _ in range(12):
+            assert not (await collect(agent.ask(GOAL))).of(Failure)
+    assert provider_server.overflows == 0
