@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
+import hashlib
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 from getssh.agent.choices import choose_scope
 from getssh.agent.events import Event, Progress
 from getssh.agent.executor import Executor
+from getssh.agent.results import as_host_result
 from getssh.agent.session import Session
 from getssh.commands.headless import follow
 from getssh.commands.json_events import print_event
@@ -17,11 +21,15 @@ from getssh.errors import Exit, UsageError
 from getssh.options import Options
 from getssh.terminal_text import printable
 from sessions.records import Failure, Result
+from tools import outputs
 from tools.base import STATUSES, InvalidCall
+from tools.clipping import clip
+from tools.grouping import report, without_own_name
 from tools.run import Run
 
 REPORT_BYTES = 1_000_000
 """No model reads this report, so it can be far longer than a step's."""
+_LEFT_OUT = " bytes left out ...]"
 
 
 def main(options: Options) -> int:
@@ -46,7 +54,7 @@ async def _exec(options: Options) -> Exit:
             executor.note_scope()
             await executor.run_own(tool, plan, "exec")
 
-        printer = _Printer(len(plan.hosts), options.json)
+        printer = _Printer(len(plan.hosts), options.json, executor.bench.outputs)
         status = await follow(executor, executor.perform(work), printer.show)
     if session.ledger.unknown_changes or session.ledger.unanswered:
         warn(f"getssh: to find out later what happened: getssh resume {session.journal.path.stem}, then /recover")
@@ -54,7 +62,8 @@ async def _exec(options: Options) -> Exit:
 
 
 class _Printer:
-    def __init__(self, hosts: int, as_json: bool) -> None:
+    def __init__(self, hosts: int, as_json: bool, kept: Path) -> None:
+        self._kept = kept
         self._hosts = hosts
         self._as_json = as_json
         self._finished: set[str] = set()
@@ -69,10 +78,27 @@ class _Printer:
             self.all_ok = event.status == "ok"
             if self._as_json:
                 print_event(event)
+            elif event.status == "denied":
+                warn(event.report)
             else:
-                print(printable(event.report), file=sys.stderr if event.status == "denied" else sys.stdout)
+                self._print_report(event)
         elif isinstance(event, Failure):
             warn(f"getssh: {event.message}")
+
+    def _print_report(self, result: Result) -> None:
+        """A result holds only the ends of a long output, so the report is made anew from what was kept."""
+        if not any(_LEFT_OUT in text for text in (result.report, *(host.output for host in result.hosts))):
+            print(printable(result.report))
+            return
+        hosts = []
+        for host in result.hosts:
+            whole = outputs.read(self._kept, result.call, host.host)
+            digest = hashlib.sha256(without_own_name(whole or host.output, host.host).encode()).hexdigest()
+            hosts.append(replace(as_host_result(host), output=clip(whole, REPORT_BYTES) or host.output, digest=digest))
+        text = report(hosts, REPORT_BYTES)
+        print(printable(text))
+        if _LEFT_OUT in text and self._kept.exists():
+            warn(f"getssh: the output was cut short. All that was kept is in {self._kept / result.call}")
 
     def _status_line(self, text: str) -> None:
         """The cursor goes back to the start, so that a question simply writes over it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from getssh.agent.events import Event, Notice
 from providers.base import Delta, Retrying
-from providers.blocks import ToolCall
+from providers.jsontext import parse_object
 from sessions.records import Conversation, Decision, Failure, Repair, Replied, Result
 
 
@@ -28,7 +28,10 @@ def _fields(event: Event) -> dict[str, Any] | None:
                 "type": "reply",
                 "text": reply.text,
                 "thinking": reply.thinking,
-                "calls": [{"id": call.id, "name": call.name, "arguments": _arguments(call)} for call in reply.calls],
+                "calls": [
+                    {"id": call.id, "name": call.name, "arguments": parse_object(call.arguments)}
+                    for call in reply.calls
+                ],
                 "finish": reply.finish,
                 "usage": asdict(reply.usage),
                 "cost": event.cost,
@@ -63,16 +66,3 @@ def notice_text(event: Event) -> str:
         case Conversation(cause="compaction"):
             return f"The conversation was compacted.\n{event.summary}".strip()
     return ""
-
-
-def _arguments(call: ToolCall) -> dict[str, Any] | None:
-    """None if the model wrote no JSON object. The call's result then says so."""
-
-    def refuse(constant: str) -> None:
-        raise ValueError(constant)  # NaN would make our own line invalid JSON
-
-    try:
-        parsed = json.loads(call.arguments or "{}", parse_constant=refuse)
-    except (ValueError, RecursionError):
-        return None
-    return parsed if isinstance(parsed, dict) else None

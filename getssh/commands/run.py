@@ -20,6 +20,7 @@ from providers.images import load_image
 from sessions.records import Failure
 
 MAX_STDIN_BYTES = 32_000_000
+STDIN_SECONDS = 3
 
 
 def main(options: Options) -> int:
@@ -31,22 +32,28 @@ def _read_input(prompt: str) -> tuple[str, str]:
     piped = ""
     if prompt == "-":
         prompt = _read_stdin()
-    elif sys.stdin and _is_pipe_or_file(sys.stdin.fileno()):
-        if not select.select([sys.stdin], [], [], 3)[0]:
-            warn("getssh: waiting for piped input. If there is none, add </dev/null.")
+    elif _has_piped_input():
         piped = _read_stdin()
     if not prompt.strip():
         raise UsageError("The prompt is empty.")
     return prompt.strip(), piped
 
 
-def _is_pipe_or_file(descriptor: int) -> bool:
-    mode = os.fstat(descriptor).st_mode
-    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
+def _has_piped_input() -> bool:
+    mode = os.fstat(sys.stdin.fileno()).st_mode if sys.stdin else 0
+    if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)):
+        return False
+    if select.select([sys.stdin], [], [], STDIN_SECONDS)[0]:
+        return True
+    if stat.S_ISSOCK(mode):  # the pipes of ksh and Node are sockets, and Node leaves an unused one open
+        warn(f"getssh: nothing came on stdin within {STDIN_SECONDS} s, so it is not read.")
+        return False
+    warn("getssh: waiting for piped input. If there is none, add </dev/null.")
+    return True
 
 
 def _read_stdin() -> str:
-    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
+    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1) if sys.stdin else b""
     if len(data) > MAX_STDIN_BYTES:
         raise UsageError(f"The input is over {MAX_STDIN_BYTES // 10**6} MB. Narrow it first, with tail or grep.")
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

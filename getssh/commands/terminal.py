@@ -11,6 +11,14 @@ from getssh.commands.step_text import describe_step
 from getssh.terminal_text import printable, visible
 
 
+def _open_terminal() -> int:
+    """By its own name where that is allowed, since macOS cannot poll /dev/tty."""
+    try:
+        return os.open(os.ttyname(sys.stderr.fileno()), os.O_RDWR | os.O_NOCTTY)
+    except OSError:  # after `su` it belongs to another user, and in a container it may have no name
+        return os.open("/dev/tty", os.O_RDWR)
+
+
 class TerminalFrontend:
     def __init__(self, interactive: bool) -> None:
         self._interactive = interactive
@@ -60,7 +68,7 @@ class TerminalFrontend:
             await asyncio.sleep(0)  # let the events before this question be printed first
             sys.stdout.flush()
             with contextlib.ExitStack() as cleanup:
-                terminal = os.open(os.ttyname(sys.stderr.fileno()), os.O_RDWR | os.O_NOCTTY)
+                terminal = _open_terminal()
                 cleanup.callback(os.close, terminal)
                 usual, changed = termios.tcgetattr(terminal), termios.tcgetattr(terminal)
                 if not echo:

@@ -1,16 +1,20 @@
 """The public interface, through the installed command."""
 
+import itertools
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from getssh import __version__
 from tests.lab.driver import getssh, of_type
 from tests.lab.programs import GETSSH, require, unavailable
-from tests.lab.provider_server import Fail, Say, run
+from tests.lab.provider_server import Call, Fail, Say, run
 from tests.lab.sshd import wait_until
 
 
@@ -64,6 +68,55 @@ def test_plain_text_puts_the_answer_on_stdout_and_lets_no_escape_through(server)
 def test_a_dash_reads_the_prompt_from_stdin(server):
     getssh("run", "-", stdin="磁盘满了吗?\n".encode())
     assert server.requests[0].prompt == "磁盘满了吗?"
+
+
+@pytest.mark.parametrize("sent", [b"nginx: bind failed", b""])
+def test_a_socket_is_read_like_a_pipe_unless_it_stays_silent(server, sent):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        if sent:
+            ours.sendall(sent)
+            ours.close()
+        subprocess.run([GETSSH, "run", "go"], stdin=theirs, capture_output=True, check=True)
+    assert ("bind failed" in server.requests[0].prompt) == bool(sent)
+
+
+def test_a_refused_prompt_is_withdrawn_with_its_piped_input(server):
+    server.script(Say(refused=True))
+    assert getssh("run", "explain", stdin=b"the offending log").returncode == 1
+    assert getssh("run", "--resume", "last", "something else").returncode == 0
+    assert "offending" not in server.requests[-1].text
+
+
+def test_output_that_was_refused_is_withheld_and_its_outcome_kept(server):
+    server.script(run("echo $((6 * 7))-offending"), Say(refused=True))
+    assert getssh("run", "--allow", "all", "look").returncode == 1
+    assert getssh("run", "--resume", "last", "something else").returncode == 0
+    assert "42-offending" in server.requests[-2].text
+    assert "42-offending" not in server.requests[-1].text
+    assert "-> ok" in server.requests[-1].text
+
+
+@pytest.mark.parametrize("number", ["NaN", "1e999"])
+def test_a_number_that_json_lacks_never_reaches_our_own_lines(server, number):
+    server.script(Call("run", f'{{"timeout": {number}}}'))
+    done = getssh("run", "--json", "go")
+    assert of_type(done.events, "reply")[0]["calls"][0]["arguments"] is None
+
+
+def test_a_character_that_the_locale_lacks_does_not_end_the_turn(server):
+    server.script("Full → /var")
+    done = getssh("run", "go", env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+    assert (done.returncode, done.stdout) == (0, "Full ? /var\n")
+
+
+def test_deltas_that_wait_are_merged_in_order(server):
+    thinking, text = (" ".join(f"{word}{n}" for n in range(1500)) for word in ("hm", "so"))
+    server.script(Say(text, thinking=thinking, piece=3))
+    deltas = of_type(getssh("run", "--json", "go").events, "delta")
+    runs = itertools.groupby(deltas, key=lambda delta: delta["kind"])
+    joined = [(kind, "".join(delta["text"] for delta in run_of)) for kind, run_of in runs]
+    assert joined == [("thinking", thinking), ("text", text)]
 
 
 def start(*arguments):
@@ -129,6 +182,15 @@ def test_exec_groups_hosts_and_fails_if_one_does(sshd):
         ("web2 up\n", 0),
         ("web3 up\n", 1),
     ]
+
+
+def test_exec_prints_long_output_whole_or_says_where_it_is():
+    whole = getssh("exec", "-H", "local", "seq 20000")
+    assert whole.stdout.splitlines()[1:] == [str(n) for n in range(1, 20_001)]
+    cut = getssh("exec", "-H", "local", "seq 200000")
+    assert "read_output" not in cut.stdout
+    [kept] = Path(cut.stderr.split()[-1]).glob("*/*")
+    assert len(kept.read_text().splitlines()) == 200_000
 
 
 def test_only_a_deny_rule_binds_exec(home, tmp_path):
