@@ -10,14 +10,14 @@ from tools.masking.shapes import REFERENCE, Span
 
 _ENDINGS = {"pass": "(?:word|wd|phrase)?", "pw": "d?", "secret": "", "token": "", "key": "", "auth": "", "psk": ""}
 _KINDS = {"pass": "password", "pw": "password", "token": "token"}
-_SUFFIX = r"(?:[_-]?\d{1,2}|[_-](?:base|data|hash|value|prod|production|live|staging|dev|test|old|new))?"
-_SEPARATOR = (
-    r"""(?P<close>\\?["']\]?|)(?P<separator>[ \t]{0,40}(?:=>|:=|=(?![=~])|:(?!:))[ \t]{0,40}|>|, ?|[ \t]{1,40})"""
-)
-# Kubernetes and others give the name on one line and the value on the next, as does a YAML block.
-_NEXT_LINE = r"""(?P<below>"?,?\r?\n[ \t]{0,40}"?value"?: |: [|>]-?\r?\n[ \t]{1,40})"""
+_QUALIFIERS = "base|base64|b64|data|hash|value|prod|production|live|staging|dev|test|old|new|primary|replica|admin|db"
+_SUFFIX = rf"(?:[_-]?\d{{1,2}}|[_-](?:{_QUALIFIERS}))?"
+_CLOSE = r"""(?P<close>\\?["']\]?|\](?= ?=)|)"""
+_SEPARATOR = _CLOSE + r"""(?P<separator>[ \t]{0,40}(?:=>|:=|=(?![=~])|:(?!:))[ \t]{0,40}|>|,[ \t]{0,40}|[ \t]{1,40})"""
+# Kubernetes and XML give the name and the value as two fields. A YAML block has the value on the next line.
+_APART = r"""(?P<apart>(?:"?,?\r?\n[ \t]{0,40}|\\?"[, ] ?)\\?"?value\\?"?(?:: ?|=)|: [|>]-?\r?\n[ \t]{1,40})"""
 _NAMES = {
-    word: re.compile(rf"(?P<word>{word}{ending}){_SUFFIX}(?:{_NEXT_LINE}|{_SEPARATOR})(?=\S)")
+    word: re.compile(rf"(?P<word>{word}{ending}){_SUFFIX}(?:{_APART}|{_SEPARATOR})(?=\S)")
     for word, ending in _ENDINGS.items()
 }
 _NAME_START = re.compile(r"[\w.-]{0,80}")
@@ -28,13 +28,16 @@ _SECRET_NAME = re.compile(
     r"""(?:
         (?<!no)pass(?:word|wd|phrase)
       | (?:^|[_.-]|require|db|ssh|store|key|bind|admin|root|smtp|user)(?<!proxy_)(?<!cgi_)(?<!wsgi_)(?<!grpc_)pass
-      | (?:^|[_.-]|db)pwd | (?:[_.-]|root|bind)pw | secret | (?<!page)(?<!page_)(?<!next)(?<!next_)token | psk
-      | (?:api|app|secret|access|private|account|auth|client|master|encryption|signing|license|shared)[_.-]?key
+      | (?:^|[_.-]|db)pwd | (?:[_.-]|root|bind)pw | (?<!existing)(?<!pull)(?<!tls)secret
+      | (?<!page)(?<!page_)(?<!next)(?<!next_)token | psk
+      | (?:api|app|secret|access|private|account|auth|client|master|encryption|signing|license|shared|hmac)[_.-]?key
       | (?:^|^_|master|_basic_|cli_)auth
     )$""",
     re.VERBOSE,
 )
 _DIRECTIVE = re.compile(r"requirepass|masterauth|auth_pass|rootpw|bindpw|(?:[\w-]+[_-])?password")
+# Matched backwards: what sets a variable in a Dockerfile, Apache, nginx, csh and fish.
+_SETTER = re.compile(r"[ \t]+(?:vne(?:tes)?|marap_\w+|[glux]+- tes)\b")
 
 _QUOTED = re.compile(r"""\\"((?:[^"\\\r\n]|\\[^"\r\n])*+)|"((?:[^"\\\r\n]|\\[^\r\n])*+)|'((?:[^'\r\n]|'')*+)""")
 _TO_LINE_END = re.compile(r"\S++(?:[ \t]++(?!#|[\w.-]{1,40}[=:])\S++)*+")
@@ -44,13 +47,14 @@ _TO_TAG = re.compile(r"[^<\r\n]+(?=</)")
 
 _NO_VALUE = re.compile(
     rf"{REFERENCE}|[\[{{(|>]\W*$|\W{{1,2}}$|!vault|\(\w+\)$|[~.]?/(?:etc|run|var|home|root|opt|usr|srv|tmp|mnt|\.)"
-    r"|(?:true|false|yes|no|on|off|null|none|nil|undefined|required|optional|enabled|disabled|\W?redacted|[01])\W*$"
+    r"|[\w./-]*/[\w-]+\.(?:key|pem|txt)$|<set to the key |su: "
+    r"|(?:true|false|yes|no|on|off|null|none|nil|undefined|required|optional|enabled|disabled|\W?redacted|\d\d?)\W*$"
 )
 _CODE = re.compile(
     r"[a-z_][a-z_.]*(?:\(.*\)|\([\w\"']*|\[[\"'].*)[,;]?$|(?:self|this|args|config|settings|process|var)\."
 )
 _RANDOM = re.compile(r"""["']?(?=[A-Za-z_-]{0,30}\d)[\w+/=-]{16}""")
-_PLAIN_WORD = re.compile(r"""[A-Z]?[a-z]+(?:-[a-z]+)*[.,:;!]?|[A-Z_]+|\d{1,5}|.{1,3}""")
+_PLAIN_WORD = re.compile(r"""[A-Z]?[a-z]+(?:-[a-z]+)*[.,:;!]?|[a-z]+\d{1,3}:|[A-Z_]+|\d{1,5}|.{1,3}""")
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
@@ -79,7 +83,7 @@ def _value(text: str, match: re.Match[str], name: str, backwards: str) -> re.Mat
     """The value after a name. `backwards` is the text before the name, reversed."""
     start = match.end()
     quoted = _QUOTED.match(text, start)
-    if match["below"]:
+    if match["apart"]:
         return quoted or _TO_LINE_END.match(text, start)
     separator = match["separator"].strip()
     starts_line = _LINE_START.match(backwards) is not None
@@ -116,9 +120,11 @@ def _after_space(text: str, start: int, name: str, backwards: str, starts_line: 
     if name.startswith("-"):
         is_switch = text[start] in "-<>|&;" or name.startswith(("--no-", "--ask-", "--skip-")) or name == "--auth"
         return None if is_switch else quoted or _TO_DELIMITER.match(text, start)
+    if _SETTER.match(backwards) and text[max(0, start - 41) : start].split()[-1].isupper():
+        return quoted or _TO_DELIMITER.match(text, start)
     if not _DIRECTIVE.fullmatch(name):
         return None
-    if re.match(r" (?:htiw|detpyrcne|nigol)\b", backwards) and quoted:
+    if re.match(r" (?:htiw|detpyrcne|nigol|\S+ (?:elor|resu) (?:retla|etaerc))\b", backwards) and quoted:
         return quoted
     if re.match(r"[ \t]+\S+[ \t]+nigol\s", backwards) and "enihcam" in backwards:
         return quoted or _TO_SPACE.match(text, start)

@@ -45,6 +45,8 @@ _TOKENS = {
     "dop_v1_": r"[a-f0-9]{40,}",  # DigitalOcean
     "hvs.": rf"{_WORD}{{24,}}",  # Vault
     "tskey-": rf"{_WORD}{{20,}}",  # Tailscale
+    "AQ": r"[A-D][A-Za-z0-9+/]{35}==",  # Ceph
+    "eyJhdXRocyI6": r"[A-Za-z0-9+/=]{20,}",  # Docker's logins, in base64
     "eyJ": rf"{_WORD}{{8,}}+\.{_WORD}{{8,}}+\.{_WORD}*",  # JSON Web Token
 }
 _ENCODED_KEYS = {
@@ -52,8 +54,20 @@ _ENCODED_KEYS = {
     # A PEM private key, encoded in base64 once more, as Kubernetes keeps it.
     "LS0tLS1CRUdJTi": r"B(?:SU0EgUFJJ|FQyBQUklW|QUklWQVRF|PUEVOU1NI|FTkNSWVBU|EU0EgUFJJ)[A-Za-z0-9+/=]*",
 }
-_MYSQL = dict.fromkeys(("mysql", "mariadb"), rf"-?(?:dump|admin)?(?= ){_LATER}-p{_ARGUMENT}")  # -P is the port
+# The name is also a folder, an account and a container, and the -p may then be find's or docker's.
+_MYSQL_OPTION = rf"-?(?:dump|admin)?(?= ){_LATER}-p(?!(?:rint[0f]?|erm|ath|rune|\d+:\d+)(?!\S)){_ARGUMENT}"
+_OPTIONS = {
+    **{name: rf"(?:(?<!\w/{name})|(?<=bin/{name})){_MYSQL_OPTION}" for name in ("mysql", "mariadb")},
+    "mongo": rf"(?:sh|dump|restore|export|import|stat|top)?(?= ){_LATER}-p (?![\d.]+:\d){_ARGUMENT}",
+    "ldap": rf"(?:search|add|modify|delete|passwd|whoami){_LATER}-w {_ARGUMENT}",
+    "ipmitool": rf"{_LATER}-P {_ARGUMENT}",
+    "snmp": rf"(?:bulk)?(?:walk|get|set){_LATER}-c {_ARGUMENT}",
+}
 _HASH = r"\$(?:1|2[abxy]|5|6|7|g?y|apr1|argon2(?:i|d|id))\$(?=[\w./$=,+]{0,80}[A-Za-z0-9./+]{20})[\w./$=,+]+"
+
+_TAKES_PASSWORD = r"(?:(?:sudo )?(?:chpasswd|passwd --stdin)|sudo -s )"
+_LIKE_A_PASSWORD = rf"""(?!{REFERENCE}|base64|sha\d|scram)(?=[!-~]{{0,40}}\d)([!-~]{{6,200}}?)(?=[.,]?(?![!-~]))"""
+_AFTER_LABEL = r"(?: \d\d?)?: {1,40}(?!/[a-z]{3,4}/)(?=[a-z+/_-]{0,40}\d)([\w+/=-]{20,}+)(?!\.\w)"
 
 # In lower case. The group that matches is the secret.
 _SURROUNDINGS = [
@@ -63,6 +77,7 @@ _SURROUNDINGS = [
         r"(?:\\+[rn]|#012| )*+((?:proc-type|[a-z0-9+/]{24})(?:[a-z0-9+/=\\ :,#]|-(?!-))*)",
     ),
     ("password", "://", rf"""[^\s:/"'\[]{{0,128}}+:(?!{REFERENCE}|\d+[/?,]){_BEFORE_HOST}"""),
+    ("token", "://", r"(?=[a-z_-]{0,40}\d)([\w-]{32,256})@"),
     ("token", "authorization", r"""\\?["']?[:= ] ?\\?["']?(?:bearer|basic|token|apikey|bot) +([\w.~+/=:-]{4,})"""),
     ("token", "authorization", r"""["']?: ?["']?(?=[a-z_-]{0,40}\d)([\w.~+/=-]{16,})"""),
     ("token", "bearer ", r"(?=[a-z_.-]{0,40}\d)([\w.~+/=-]{16,})"),
@@ -70,6 +85,8 @@ _SURROUNDINGS = [
     ("token", "hooks.slack.com/services/", r"([\w/]{20,})"),
     ("token", "/api/webhooks/", r"\d+/([\w-]{30,})"),
     ("token", "api.telegram.org/bot", r"(\d+:[\w-]{30,})"),
+    ("token", "/webhook/send?key=", r"([\w-]{20,})"),  # WeCom
+    ("token", "/bot/v2/hook/", r"([\w-]{20,})"),  # Feishu
     ("token", "sig=", r"(?<=[?&]sig=)([\w%+/=-]{20,})"),
     ("token", "signature=", r"([\w%+/=-]{20,})"),
     ("password", "identified ", r"(?:with \w+ )?by (?:password )?'([^'\r\n]{1,200})'"),
@@ -77,12 +94,27 @@ _SURROUNDINGS = [
     ("password", "redis-cli", rf"{_LATER}-a {_ARGUMENT}"),
     ("password", "docker login", rf"{_LATER}-p {_ARGUMENT}"),
     ("password", "curl", rf"""{_LATER}(?:-u ?|--user[ =])["']?[^\s:"']{{1,100}}:{_ARGUMENT}"""),
-    ("password", ":5432:", r"[\w*-]{1,64}:[\w*-]{1,64}:([^\s:]+)(?![^\r\n])"),  # .pgpass
+    (
+        "password",
+        "echo ",
+        rf"""["']?(?:[\w.-]{{1,32}}:)?(?!{REFERENCE})([^\s"'|]{{1,200}}+)["']? ?\| ?{_TAKES_PASSWORD}""",
+    ),
+    *(
+        ("password", port, r"[\w*-]{1,64}:[\w*-]{1,64}:([^\s:]+)(?![^\r\n])") for port in (":5432:", ":6432:")
+    ),  # .pgpass
+    ("password", "stats auth ", rf"[^\s:]{{1,64}}:{_ARGUMENT}"),  # HAProxy
+    ("password", "insecure-password ", _ARGUMENT),
+    *(("password", f"r{access}community", rf"6?[ \t]+{_ARGUMENT}") for access in "ow"),  # snmpd
+    ("password", "password is ", rf"generated for \S{{1,100}}: (\S+)|password is {_LIKE_A_PASSWORD}"),
+    ("password", "密码", rf"(?:[是为][:\uff1a]?|[:\uff1a]) ?{_LIKE_A_PASSWORD}"),
+    ("secret", "define(", r""" ?['"]\w{1,40}_(?:key|salt)['"], {0,40}'([^'\r\n]{32,200})'"""),  # WordPress
+    ("secret", 'secret "', r'([a-z0-9+/]{20,}={0,2})";'),  # BIND
+    *(("secret", f"{name} key", _AFTER_LABEL) for name in ("private", "preshared", "secret", "api", "unseal")),
 ]
 
 _CASED = [
     (kind, start, re.compile(rf"{re.escape(start)}(?<!{_WORD}{re.escape(start)}){rest}"))
-    for kind, table in (("token", _TOKENS), ("private-key", _ENCODED_KEYS), ("password", _MYSQL))
+    for kind, table in (("token", _TOKENS), ("private-key", _ENCODED_KEYS), ("password", _OPTIONS))
     for start, rest in table.items()
 ]
 _CASED += [
