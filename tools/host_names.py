@@ -43,6 +43,20 @@ def split_list(text: str) -> list[str]:
     return [re.sub(r"\s", "", item) for item in _ITEM.findall(text.removeprefix("\ufeff"))]
 
 
+def checked_list(text: str) -> str:
+    """For a setting that is only ever matched against, where a slip would pass unseen. Raises ValueError."""
+    for item in split_list(text) or [text]:
+        if item.startswith("!"):
+            raise ValueError(f"{item!r} cannot leave hosts out. List those that you mean, or make a group of them")
+        if not is_name(re.sub(r"[*?]|\[[^\[\]]*\]", "0", item)):
+            raise ValueError(f"{item!r} is not a name, a glob, a range or a group")
+        try:
+            expand_ranges(item)
+        except InventoryError as error:
+            raise ValueError(error) from None
+    return text
+
+
 @lru_cache(maxsize=256)
 def expand_ranges(pattern: str) -> tuple[str, ...]:
     """`web[1-2]*` is `web1*` and `web2*`. Ansible's `web[1:2]` works too."""

@@ -9,6 +9,8 @@ from tools.policy.analysis import Command
 from tools.policy.files import normalise
 from tools.policy.words import UNKNOWN
 
+_RM_OPTIONS = {"--recursive": "-r", "--force": "-f"}
+
 
 def _fits(words: list[str], pattern: list[str]) -> bool:
     """A final ` *` also stands for no arguments at all."""
@@ -42,6 +44,26 @@ def _options(words: list[str]) -> set[str]:
     return {each for option in options for each in ([option] if option.startswith("--") else option[1:])}
 
 
+def _usual(words: list[str]) -> list[str]:
+    """One spelling for the everyday commands that have several."""
+    match words:
+        case ["rm", *rest]:
+            return ["rm", *(_RM_OPTIONS.get(w, w.replace("R", "r")) if w.startswith("-") else w for w in rest)]
+        case ["systemctl", *_]:
+            return [word.removesuffix(".service") for word in words]
+        case ["docker" | "podman" as program, "container", *rest]:
+            return [program, *rest]
+    return words
+
+
+def _has_operands(words: list[str], pattern: list[str]) -> bool:
+    """Further operands change nothing, and the pattern's last may be any of them unless it is a subcommand."""
+    if _fits(words, pattern) or (pattern[-1:] != ["*"] and _fits(words, [*pattern, "*"])):
+        return True
+    is_target = len(pattern) > 2 or (len(pattern) == 2 and "/" in pattern[1])
+    return is_target and _fits(words, [*pattern[:-1], "*", pattern[-1], "*"])
+
+
 def _spellings(words: list[str]) -> Iterator[list[str]]:
     """The command without its options, and without the values that the first of them may have."""
     program, *arguments = words
@@ -60,10 +82,11 @@ def catches(pattern: str, command: Command) -> bool:
     if _fits(written, wanted):
         return True
     wanted[0] = posixpath.basename(wanted[0]) if wanted[0].strip("*") and "*" not in wanted[0] else wanted[0]
-    words = [posixpath.basename(written[0]), *map(_tidy, written[1:])]
+    wanted, words = _usual(wanted), _usual([posixpath.basename(written[0]), *map(_tidy, written[1:])])
     operands = [_tidy(word) for word in wanted if not word.startswith("-")]
-    has_options = _options(wanted) <= _options(words)
-    return _fits(words, wanted) or (has_options and any(_fits(each, operands) for each in _spellings(words)))
+    given = _options(words)
+    has_options = all(any(fnmatchcase(each, option) for each in given) for option in _options(wanted))
+    return _fits(words, wanted) or (has_options and any(_has_operands(each, operands) for each in _spellings(words)))
 
 
 def could_catch(pattern: str, command: Command) -> bool:

@@ -1,10 +1,14 @@
 """One `[[rules]]` entry of the config."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
+
+from tools.host_names import checked_list
 
 Pattern = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_QUOTED_OR_OPERATOR = re.compile(r"""'[^']*'|"[^"]*"|(?<!\S)(\|\|?|&&|>>?)(?!\S)""")
 
 
 class Rule(BaseModel):
@@ -13,7 +17,7 @@ class Rule(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     action: Literal["allow", "ask", "deny"]
-    hosts: Pattern = "*"
+    hosts: Annotated[Pattern, AfterValidator(checked_list)] = "*"
     command: Pattern | None = None
     path: Pattern | None = None
 
@@ -26,6 +30,16 @@ class Rule(BaseModel):
     @classmethod
     def _list_or_text(cls, value: object) -> object:
         return ",".join(map(str, value)) if isinstance(value, list) else value
+
+    @field_validator("command")
+    @classmethod
+    def _one_command(cls, pattern: str | None) -> str | None:
+        if operator := next(filter(None, _QUOTED_OR_OPERATOR.findall(pattern or "")), None):
+            raise ValueError(
+                f"a rule is matched against each command of a line, so `{operator}` would not match. "
+                "Name one command, and quote the sign if it is an argument"
+            )
+        return pattern
 
     @model_validator(mode="after")
     def _one_subject(self) -> Self:

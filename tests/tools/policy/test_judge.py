@@ -95,6 +95,38 @@ def test_a_deny_rule_ignores_how_options_and_paths_are_spelled(line):
 
 
 @pytest.mark.parametrize(
+    ("pattern", "caught", "spared"),
+    [
+        ("shutdown", "shutdown -h now", "shutdown-report now"),
+        ("git push", "git push origin main", "git stash push"),
+        ("git push --force*", "git -C app push origin --force-with-lease", "git push origin"),
+        ("systemctl stop nginx", "systemctl stop php nginx cron", "systemctl stop php nginx2"),
+        ("systemctl stop nginx", "systemctl stop nginx.service", "systemctl status nginx.service"),
+        ("systemctl stop nginx.service", "systemctl stop nginx", "systemctl stop nginx.socket"),
+        ("rm -rf /", "rm -fR /tmp/a /", "rm -rf /tmp/a /tmp/b"),
+        ("rm -rf /srv/*", "rm --recursive --force /tmp/a /srv/b", "rm --force /srv/b"),
+        ("docker rm *", "docker container rm web", "docker container ls"),
+    ],
+)
+def test_a_deny_rule_is_not_escaped_by_further_operands_or_a_synonym(pattern, caught, spared):
+    assert ruling(caught, rule("deny", pattern), allow="all")[0] == "deny"
+    assert ruling(spared, rule("deny", pattern), allow="all")[0] == "allow"
+
+
+@pytest.mark.parametrize("hosts", ["web*,!web03", "web[1-", "web[a-c]", "web{1,2}", "^web.*$", "prod:&web", ","])
+def test_a_rule_whose_hosts_would_be_misread_is_refused(hosts):
+    with pytest.raises(ValueError, match=r"leave hosts out|is not a name|bad range"):
+        rule("allow", "rm *", hosts=hosts)
+
+
+@pytest.mark.parametrize("pattern", ["curl * | sh", "cd /srv && rm *", "echo * > /etc/hosts"])
+def test_a_rule_that_spans_commands_is_refused_as_it_could_never_match(pattern):
+    with pytest.raises(ValueError, match="each command of a line"):
+        rule("deny", pattern)
+    assert ruling("sh -c 'a | b'", rule("deny", "sh -c 'a | b'"))[0] == "deny"
+
+
+@pytest.mark.parametrize(
     "line", ["systemctl status nginx", "echo systemctl restart nginx", "ls $dir *", "systemctl status $unit", "rm $f"]
 )
 def test_a_deny_rule_leaves_other_commands_alone(line):
@@ -103,7 +135,16 @@ def test_a_deny_rule_leaves_other_commands_alone(line):
 
 @pytest.mark.parametrize(
     "line",
-    ['eval "$x"', "$cmd", "echo a | sh", "echo a | sudo -i", "echo 'open", "systemctl $verb nginx", "ls " * 20_000],
+    [
+        'eval "$x"',
+        "$cmd",
+        "tmux new -d x",
+        "echo a | sh",
+        "echo a | sudo -i",
+        "echo 'open",
+        "systemctl $verb nginx",
+        "ls " * 20_000,
+    ],
 )
 def test_what_cannot_be_resolved_asks_only_where_there_is_a_deny_rule(line):
     deny = rule("deny", "systemctl restart *", hosts="web")
