@@ -24,6 +24,11 @@ class HostSettings(BaseModel):
     transport: Literal["asyncssh", "openssh"] = "asyncssh"
     encoding: str = "utf-8"
 
+    @field_validator("transport", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:

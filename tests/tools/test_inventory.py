@@ -196,3 +196,7 @@ def test_ansible_is_read_only_for_a_name_that_the_ssh_config_lacks(tmp_path, con
     assert (inventory.destination("web1"), inventory.settings("web1")) == (("web1", ()), HostSettings())
     with pytest.raises(InventoryError, match="does not exist"):
         inventory.expand("app1")
+
+
+def test_a_transport_may_be_written_in_any_letter_case():
+    assert HostSettings(transport="OpenSSH").transport == "openssh"

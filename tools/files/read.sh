@@ -12,6 +12,7 @@ resolve() {
     case $1 in
     /*) target=$1 ;;
     \~/*) target=$HOME/${1#??} ;;
+    \~*) refuse "Only ~/ stands for a home folder here. Give the full path." ;;
     *) target=./$1 ;;
     esac
     hops=0

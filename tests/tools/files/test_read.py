@@ -50,6 +50,7 @@ async def test_what_is_not_a_text_file_is_named(bench, tmp_path):
     (tmp_path / "loop").symlink_to("loop")
     assert "loop" in (await bench.prepare(ReadFile, path=f"{tmp_path}/loop")).problem
     assert "does not exist" in (await bench.prepare(ReadFile, path=f"{tmp_path}/no/file")).problem
+    assert "full path" in (await bench.prepare(ReadFile, path="~deploy/file")).problem
 
 
 async def test_rules_see_where_a_path_leads_and_it_cannot_move_after_approval(bench, file, tmp_path):
