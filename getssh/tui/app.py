@@ -147,7 +147,7 @@ class GetsshApp(App[None]):
 
     def action_cancel(self) -> None:
         if self.controller and self.controller.busy:
-            self.run_worker(self.controller.cancel())
+            self.controller.cancel()
         else:
             self.transcript.go_to(None)
 

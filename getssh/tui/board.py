@@ -21,10 +21,10 @@ def board_rows(hosts: Sequence[str], states: Mapping[str, str], width: int, *, p
     bar = Text.assemble("  ", ("━" * filled, "cyan"), ("─" * (BAR_CELLS - filled), "dim"), f" {done}/{len(hosts)}")
     if paused:
         bar.append("  paused: no further batch starts", "bold yellow")
-    return [clipped(bar, width), *state_rows(by_state, width)]
+    return [clipped(bar, width), *_state_rows(by_state, width)]
 
 
-def state_rows(by_state: Mapping[str, list[str]], width: int) -> list[Strip]:
+def _state_rows(by_state: Mapping[str, list[str]], width: int) -> list[Strip]:
     column = max(map(len, by_state))
     rows = []
     for state, names in by_state.items():

@@ -2,27 +2,24 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.strip import Strip
-from textual.timer import Timer
 from textual.widget import Widget
 
 from getssh.agent.frontend import Answer, Approve, Deny, Edit, Question
 from getssh.terminal_text import one_line, visible
 from getssh.tui import step_text
 from getssh.tui.bars import Bar
-from getssh.tui.composer import Composer, Field
-from getssh.tui.dock import EDITING_KEYS, Panel
+from getssh.tui.composer import Field
 from getssh.tui.entries import Drawn
 from getssh.tui.layout import BLANK, counted, dotted, duration, key_hints, wrapped
+from getssh.tui.panel import LEAVE_KEYS, Panel
 from getssh.tui.panel_body import PanelBody
 
-WORD_GAP = 0.3
-"""A letter that another follows within this many seconds began a word, and was not meant for the card."""
 MAX_WHY = 400
 _TIMEOUT = re.compile(r"(\d+(?:\.\d+)?) *([smh]?)", re.IGNORECASE)
 
@@ -65,7 +62,7 @@ def _draw(question: Question, width: int) -> list[Strip]:
 class Card(Panel[Answer]):
     unexpected = True
 
-    def __init__(self, question: Question, composer: Composer) -> None:
+    def __init__(self, question: Question) -> None:
         step = question.step
         where = f" on {counted(len(step.hosts), 'host')}" if len(step.hosts) > 1 else ""
         where = f" on {step_text.host_list(step.hosts)}" if len(step.hosts) == 1 else where
@@ -73,7 +70,6 @@ class Card(Panel[Answer]):
         tags = [step.risk, *["sudo"] * step.sudo, *["PRODUCTION"] * bool(step.production)]
         super().__init__(" · ".join([f"{step_text.verb(step)}{' a file' * bool(step.path)}{where}?", *tags]), step.risk)
         self._question = question
-        self._composer = composer
         self._body = PanelBody(Drawn(lambda width: _draw(question, width)))
         self._label = Bar()
         self._field = Field()
@@ -81,7 +77,6 @@ class Card(Panel[Answer]):
         self._on_submit: Callable[[str], None] | None = None
         self._editable = [name for name in step.commands if name in step.arguments]
         self._edits: dict[str, str | float] = {}
-        self._held: tuple[str, Timer] | None = None
         self._actions: dict[str, tuple[str, Callable[[], None]]] = {
             "y": ("confirm" if question.confirmation else "approve", self._approve),
             "n": ("deny", lambda: self.resolve(Deny())),
@@ -106,40 +101,31 @@ class Card(Panel[Answer]):
             return key_hints(("Enter", "go on"), ("Esc", "back"))
         return key_hints(*((key, words) for key, (words, _) in self._actions.items()))
 
+    @property
+    def letters(self) -> Collection[str]:
+        return () if self._on_submit else self._actions
+
+    def is_weighty(self, letter: str) -> bool:
+        word = self._question.confirmation
+        return letter == word[0] if word else letter in ("y", "a")
+
     def press(self, event: events.Key) -> bool:
-        if self._held:
-            (letter, timer), self._held = self._held, None
-            timer.stop()
-            if event.is_printable or (self._composer.text and event.key in EDITING_KEYS):
-                if not self._begin_confirmation(letter):
-                    self._composer.insert(letter)
-                return False
-            self._actions[letter][1]()
-            return True
         if self._on_submit:
-            if event.key in ("escape", "ctrl+c"):
+            if event.key in LEAVE_KEYS:
                 self._close_field()
-            return event.key in ("escape", "ctrl+c")
+            return event.key in LEAVE_KEYS
         if event.key not in self._actions:
-            return self._body.press(event.key) or self._begin_confirmation(event.character)
-        if self._composer.text or event.key in ("a", self._question.confirmation[:1]):
-            self._held = event.key, self.set_timer(WORD_GAP, self._release)
-        else:
-            self._actions[event.key][1]()
+            return self._body.press(event.key)
+        self._actions[event.key][1]()
         return True
 
-    def _release(self) -> None:
-        if self._held:
-            (letter, _), self._held = self._held, None
-            self._actions[letter][1]()
-
-    def _begin_confirmation(self, letter: str | None) -> bool:
-        """The word can be typed straight away."""
-        if self._composer.text or not letter or letter != self._question.confirmation[:1]:
+    def take_word(self, start: str) -> bool:
+        """The word that confirms a destructive step can be typed with no `y` before it."""
+        if self._on_submit or not self._question.confirmation.startswith(start):
             return False
         self._approve()
         if self._on_submit:
-            self._field.fill(letter)
+            self._field.fill(start)
         return True
 
     def _approve(self, grant_reads: bool = False) -> None:

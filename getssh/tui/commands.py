@@ -15,6 +15,7 @@ from getssh.tui import models
 from getssh.tui.app import SHORTCUTS
 from getssh.tui.export import export_session
 from getssh.tui.layout import counted
+from getssh.tui.leaving import quit_app
 from getssh.tui.outside import edit_in_editor
 from getssh.tui.prompts import Item, Picker
 from getssh.tui.search import Search
@@ -253,6 +254,4 @@ async def _editor(controller: Controller, _: str) -> None:
         raise problem
 
 
-@command("quit", "Quit")
-async def _quit(controller: Controller, _: str) -> None:
-    await controller.quit()
+command("quit", "Quit")(quit_app)

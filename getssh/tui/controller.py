@@ -20,11 +20,11 @@ from getssh.tui.entries import Note
 from getssh.tui.feed import Feed
 from getssh.tui.frontend import ScreenFrontend
 from getssh.tui.history import History
+from getssh.tui.leaving import cancel_turn
 from getssh.tui.line_view import Entry
-from getssh.tui.prompts import Choice
 from getssh.tui.session_picker import pick_session
-from getssh.tui.step_text import host_list
 from getssh.tui.themes import apply_theme
+from getssh.tui.viewer import Viewer
 from getssh.tui.welcome import welcome
 from providers.base import Delta
 from providers.blocks import Image
@@ -202,6 +202,8 @@ class Controller:
     def _announce_question(self, asked: bool) -> None:
         if asked and self.agent.config.notify:
             self.app.bell()
+        if self.app.is_running and isinstance(self.app.screen, Viewer):
+            self.app.screen.announce(asked)
         self.wake()
 
     def pause(self) -> None:
@@ -214,61 +216,31 @@ class Controller:
         self._stale = True
         self.paint()
 
-    def _running_change(self) -> Proposal | None:
+    @property
+    def running_change(self) -> Proposal | None:
         step = self.agent.running
         return step if step and step.risk != "read" and not self.stopping else None
 
-    async def _ask_while(self, step: Proposal, question: Choice) -> str | None:
-        """The question is withdrawn, with an empty answer, if the step ends first."""
-        asking = asyncio.ensure_future(self.app.dock.ask(question))
-        try:
-            while not asking.done() and self.agent.running is step:
-                await asyncio.wait([asking], timeout=FRAME)
-            return asking.result() if asking.done() else ""
-        finally:
-            asking.cancel()
-
-    async def cancel(self) -> None:
-        if step := self._running_change():
-            title = "Abort the rollout?" if step.batches else "Stop this change?"
-            words = f"It is changing {host_list(step.hosts)}, and stopping may leave that half done."
-            if await self._ask_while(step, Choice(title, words, {"y": "stop it", "n": "let it run"})) != "y":
-                return
-        self.stop()
+    def cancel(self) -> None:
+        self.app.run_worker(cancel_turn(self))
 
     def stop(self) -> None:
         self.stopping = self.busy
         self.agent.cancel()
         self.wake()
 
-    async def quit(self) -> None:
-        if step := self._running_change():
-            words = (
-                f"A change is running on {host_list(step.hosts)}. If you leave it running, resuming finds its result."
-            )
-            words += " No further batch starts." * bool(step.batches)
-            words += " A file change with a check that is not confirmed in time undoes itself." * bool(step.path)
-            choices = {"y": "leave it running and quit", "s": "stop it and quit"}
-            answer = await self._ask_while(step, Choice("Leave it running?", words, choices))
-            if answer is None:
-                return
-            if answer == "s":
-                self.stop()
-                await self._turn_end()
-        self.app.exit()
-
-    async def _turn_end(self) -> None:
+    async def turn_end(self) -> None:
         self._queued = []
         if self._turn:
             await asyncio.wait([self._turn], timeout=STOP_SECONDS)
 
     async def close(self) -> None:
         """However the app ends, a change runs on unless the user stopped it."""
-        if self._running_change():
+        if self.running_change:
             self.agent.leave_running()
         else:
             self.agent.cancel()
-        await self._turn_end()
+        await self.turn_end()
         with contextlib.suppress(OSError):
             await self.agent.aclose()
 

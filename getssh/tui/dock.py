@@ -1,78 +1,54 @@
 """The place above the composer where questions appear, and the rules for who gets a key.
 
-A question that the user did not call up gets the keyboard only after a pause in their typing, and never gets a key
-that was pressed before it was drawn.
+A question that the user did not call up never gets a key that was pressed before it was drawn, and takes a letter for
+an answer only if that letter stands alone: not in a sentence, not at the start of a word, and not from a key held down.
 """
 
 import asyncio
 import math
 import time
-from typing import Generic, TypeVar
+from typing import Any, NamedTuple
 
 from rich.text import Text
 from textual import events
 from textual.containers import Vertical
-from textual.content import Content
-from textual.strip import Strip
-from textual.widget import Widget
+from textual.timer import Timer
 
-from getssh.tui.bars import Bar
 from getssh.tui.composer import Composer
 from getssh.tui.line_view import LineView
+from getssh.tui.panel import Answer, Panel
 
-Answer = TypeVar("Answer")
-
+KEY_REPEAT = 0.1
+"""Seconds. Keys that come faster than this are held down."""
+WORD_GAP = 0.3
+"""A letter that another follows within this began a word. With a draft, twice this."""
 PAUSE = 0.7
-"""Seconds without a key. Longer than the delay before a held key repeats."""
+"""An answer that is pressed again within this is meant for the same question. Longer than a held key's first delay."""
 PAUSE_IN_DRAFT = 1.5
-NOT_LISTENING = Text("Waiting for you to stop typing…", "dim italic")
 EDITING_KEYS = ("enter", "backspace", "delete", "left", "right", "ctrl+j", "ctrl+w", "ctrl+u")
+SPELT_OUT = ("yes", "no")
 
 
-class KeysBar(Bar):
-    drawn_at = math.inf
+class Held(NamedTuple):
+    """Letters that are an answer, unless more follow."""
 
-    def render_line(self, y: int) -> Strip:
-        self.drawn_at = min(self.drawn_at, time.monotonic())
-        return super().render_line(y)
-
-
-class Panel(Vertical, Generic[Answer], can_focus=True):
-    """One question. Subclasses compose their content and then `keys`."""
-
-    unexpected = False
-
-    def __init__(self, title: str, classes: str = "") -> None:
-        super().__init__(classes=classes)
-        self.border_title = Content(title)
-        self.keys = KeysBar()
-        self.answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-
-    def resolve(self, answer: Answer) -> None:
-        if not self.answer.done():
-            self.answer.set_result(answer)
-
-    @property
-    def field(self) -> Widget:
-        """What gets the focus. While it is the panel itself, typing that the panel has no use for is the composer's."""
-        return self
-
-    def hints(self) -> Text:
-        raise NotImplementedError
-
-    def press(self, event: events.Key) -> bool:
-        """Whether the panel used the key. Called before any binding, in the order that keys were pressed."""
-        raise NotImplementedError
+    text: str
+    panel: Panel[Any] | None
+    """None if they only repeat the answer to a question that is gone."""
+    timer: Timer
 
 
 class Dock(Vertical):
     def __init__(self, composer: Composer | None = None) -> None:
         super().__init__()
         self.composer = composer
-        self.panels: list[Panel] = []  # type: ignore[type-arg]
+        self.panels: list[Panel[Any]] = []
         self._engaged = False
         self._typed_at = -math.inf
         self._last_key = ""
+        self._answered = ""  # the last key, if it was an answer
+        self._stray = ""  # the last key, if it looked like an answer but went into a draft
+        self._held: Held | None = None
 
     async def ask(self, panel: Panel[Answer]) -> Answer:
         """Show the panel over any other, until it is answered or this is cancelled."""
@@ -94,38 +70,137 @@ class Dock(Vertical):
         if self._last_key == "enter":
             self._typed_at = -math.inf
 
+    @property
+    def _draft(self) -> str:
+        return self.composer.text if self.composer else ""
+
+    @property
+    def _top(self) -> Panel[Any] | None:
+        return self.panels[-1] if self.panels and self.panels[-1].is_mounted else None
+
     def route(self, event: events.Key | events.Paste) -> bool:
-        """Whether a panel used the event. If not, the focus is now where it should go."""
+        """Whether the event was used. If not, the focus is now where it should go."""
         key = event if isinstance(event, events.Key) else None
-        typing = key is None or key.is_printable or key.key in EDITING_KEYS
+        name, gap = key.key if key else "", event.time - self._typed_at
+        typing = key is None or key.is_printable or name in EDITING_KEYS
         if typing:
-            self._typed_at, self._last_key = event.time, key.key if key else ""
-        if not self.panels or not self.panels[-1].is_mounted:
-            self.screen.set_focus(self.composer)  # a click may have taken it
-            return False
-        panel = self.panels[-1]
-        early = panel.unexpected and event.time < panel.keys.drawn_at
-        if self._engaged and not (typing and early):
-            if key and panel.press(key):
+            self._typed_at, self._last_key = event.time, name
+        panel = self._top
+        seen = panel if panel and not (typing and panel.unexpected and event.time < panel.keys.drawn_at) else None
+        if self._follow_held(name, typing, gap) or self._take_letter(seen, name, gap):
+            return True
+        if seen and self._engaged:
+            if key and (seen.press(key) or self._offer_word(seen, key.character)):
                 return True
-            if not (typing and panel.field is panel):
-                self.screen.set_focus(panel.field)
+            if not (typing and seen.field is seen):
+                self.screen.set_focus(seen.field)
                 return False
-        if typing:
+        if panel is None:
+            self.screen.set_focus(self.composer)  # a click may have taken it
+        elif typing:
             self._give_way()
         return False
+
+    def _take_letter(self, panel: Panel[Any] | None, letter: str, gap: float) -> bool:
+        """Whether the key is an answer, or may yet turn out to be one."""
+        again = bool(letter) and letter == self._answered and gap < PAUSE
+        stray, self._stray, self._answered = self._stray, "", ""
+        if again and (panel is None or (panel.unexpected and letter in panel.letters and gap < KEY_REPEAT)):
+            self._hold(letter, None)
+            return True
+        if panel is None or letter not in panel.letters:
+            return False
+        if not self._engaged and self.composer:
+            if gap < WORD_GAP:
+                return False
+            if not self._draft.strip(letter):
+                self.composer.clear()
+            elif letter == stray:
+                self.composer.action_delete_left()
+            else:
+                self._stray = letter
+                return False
+            self._engage(panel)
+        if panel.is_weighty(letter) or (panel.unexpected and self._draft):
+            self._hold(letter, panel)
+        else:
+            self._answer(panel, letter)
+        return True
+
+    def _answer(self, panel: Panel[Any], letter: str) -> None:
+        self._answered = letter
+        panel.press(events.Key(letter, letter))
+
+    def _hold(self, text: str, panel: Panel[Any] | None) -> None:
+        self._answered = text[0]
+        self._held = Held(text, panel, self.set_timer(WORD_GAP * (2 if self._draft else 1), self._release))
+        if panel:
+            panel.keys.show(panel.hints(), Text(f" {text} ", "bold reverse"))
+
+    def _drop_held(self) -> None:
+        if held := self._held:
+            self._held = None
+            held.timer.stop()
+            if held.panel and held.panel is self._top:
+                held.panel.keys.show(held.panel.hints())
+
+    def _release(self) -> None:
+        held = self._held
+        self._drop_held()
+        if held and held.panel and held.panel is self._top:
+            if len(held.text) == 1 or held.text in SPELT_OUT:
+                self._answer(held.panel, held.text[0])
+            else:
+                self._type(held)
+
+    def _follow_held(self, key: str, typing: bool, gap: float) -> bool:
+        """Whether the key belongs with the letters that are held."""
+        if not (held := self._held):
+            return False
+        if key == held.text:
+            if held.panel and gap >= KEY_REPEAT:
+                return True
+            self._drop_held()
+            return False
+        alone = held.panel is not None and not self._draft
+        if alone and key == "enter":
+            self._release()
+            return True
+        self._drop_held()
+        if alone and len(key) == 1 and any(word.startswith(held.text + key) for word in SPELT_OUT):
+            self._hold(held.text + key, held.panel)
+            return True
+        if typing:
+            self._type(held)
+        return False
+
+    def _type(self, held: Held) -> None:
+        self._answered = ""
+        if self.composer and not self._offer_word(held.panel, held.text):
+            self.composer.insert(held.text)
+            self._give_way()
+
+    def _offer_word(self, panel: Panel[Any] | None, start: str | None) -> bool:
+        """A word that goes on with a draft is never the panel's."""
+        return bool(panel and start and not self._draft and panel.take_word(start))
 
     def _give_way(self) -> None:
         """Let the composer have the keyboard until the next pause."""
         if self._engaged and self.composer:
             self._focus_composer()
-            self.panels[-1].keys.show(NOT_LISTENING)
-            self.set_timer(PAUSE, self._engage_after_pause)
+            self._say_not_listening(self.panels[-1])
+            self.set_timer(WORD_GAP, self._engage_after_pause)
+
+    @staticmethod
+    def _say_not_listening(panel: Panel[Any]) -> None:
+        twice = f" or press its key twice ({' '.join(panel.letters)})" if panel.letters else ""
+        panel.keys.show(Text(f"You are typing. To answer, pause{twice}.", "yellow"))
 
     def _show_top(self) -> None:
         for panel in self.panels:
             panel.display = panel is self.panels[-1]
         self._focus_composer()
+        self.rearm()
         self._engage_after_pause()
 
     def _focus_composer(self) -> None:
@@ -134,18 +209,20 @@ class Dock(Vertical):
         self.screen.set_focus(self.composer)
 
     def _engage_after_pause(self) -> None:
-        if self._engaged or not self.panels or not self.panels[-1].is_mounted:
+        if self._engaged or not (panel := self._top):
             return
-        panel, drafting = self.panels[-1], bool(self.composer and self.composer.text)
-        wait = self._typed_at + (PAUSE_IN_DRAFT if drafting else PAUSE) - time.monotonic()
-        if panel.unexpected and wait > 0.01:
-            panel.keys.show(NOT_LISTENING)
-            self.set_timer(min(wait, PAUSE), self._engage_after_pause)  # the draft may be sent meanwhile
-            return
+        pause = PAUSE_IN_DRAFT if self._draft else 0 if self._answered else WORD_GAP
+        if panel.unexpected and (wait := self._typed_at + pause - time.monotonic()) > 0.01:
+            self._say_not_listening(panel)
+            self.set_timer(min(wait, WORD_GAP), self._engage_after_pause)  # the draft may be sent meanwhile
+        else:
+            self._engage(panel)
+
+    def _engage(self, panel: Panel[Any]) -> None:
         self._engaged = True
-        self._hide_composer(not drafting)
+        self._hide_composer(not self._draft)
         self.screen.set_focus(panel.field)
-        self.rearm()
+        panel.keys.show(panel.hints())
 
     def _hide_composer(self, hidden: bool) -> None:
         self.screen.set_class(hidden, "asking")
@@ -153,8 +230,6 @@ class Dock(Vertical):
 
     def rearm(self) -> None:
         """Keys count from the next time that the panel is drawn."""
-        if self._engaged:
-            keys = self.panels[-1].keys
-            keys.show(self.panels[-1].hints())
-            keys.drawn_at = math.inf
-            keys.refresh()
+        if panel := self._top:
+            panel.keys.drawn_at = math.inf
+            panel.keys.refresh()

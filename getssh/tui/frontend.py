@@ -7,7 +7,7 @@ from typing import TypeVar
 from getssh.agent.frontend import Answer, Question
 from getssh.tui.app import GetsshApp
 from getssh.tui.card import Card
-from getssh.tui.dock import Panel
+from getssh.tui.panel import Panel
 from getssh.tui.prompts import Choice, Line
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class ScreenFrontend:
         return self._turn.locked()
 
     async def approve(self, question: Question) -> Answer:
-        return await self._ask(Card(question, self._app.composer))
+        return await self._ask(Card(question))
 
     async def secret(self, question: str) -> str | None:
         # It waits only for a draft: a password that is typed at once must not end up in the composer.

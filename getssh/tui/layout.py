@@ -26,7 +26,7 @@ def row(text: Text) -> Strip:
 
 
 def break_line(line: str, width: int) -> Iterator[str]:
-    """Pieces that fit, cut after a space where there is one. Unlike word wrap, this drops no character."""
+    """Pieces that fit, cut after a space or else a comma. Unlike word wrap, this drops no character."""
     width, start = max(width, 2), 0
     while True:
         window = line[start : start + 2 * width]
@@ -37,7 +37,8 @@ def break_line(line: str, width: int) -> Iterator[str]:
         if start + len(piece) >= len(line):
             yield piece
             return
-        piece = piece[: piece.rfind(" ", len(piece) // 2) + 1] or piece or window[0]
+        half = len(piece) // 2
+        piece = piece[: piece.rfind(" ", half) + 1 or piece.rfind(",", half) + 1] or piece or window[0]
         yield piece
         start += len(piece)
 

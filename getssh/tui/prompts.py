@@ -1,6 +1,6 @@
 """Small questions: a choice by one key, a line of text, and a pick from a list."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
@@ -12,12 +12,10 @@ from textual.widgets import Input, OptionList
 
 from getssh.terminal_text import one_line, printable
 from getssh.tui.composer import KeysInOrder
-from getssh.tui.dock import Panel
 from getssh.tui.entries import Drawn
 from getssh.tui.layout import key_hints, wrapped
+from getssh.tui.panel import LEAVE_KEYS, Panel
 from getssh.tui.panel_body import PanelBody
-
-LEAVE_KEYS = ("escape", "ctrl+c")
 
 
 def _body(question: str) -> PanelBody:
@@ -42,6 +40,10 @@ class Choice(Panel[str | None]):
 
     def compose(self) -> ComposeResult:
         yield from (self._body, self.keys)
+
+    @property
+    def letters(self) -> Collection[str]:
+        return self._choices
 
     def hints(self) -> Text:
         return key_hints(*self._choices.items(), *([] if "n" in self._choices else [("Esc", "go back")]))

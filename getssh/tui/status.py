@@ -61,6 +61,7 @@ class Activity:
             left = f"Retry {self.last.attempt} in {duration(math.ceil(self.last.seconds - elapsed))}"
             return Text.assemble(spinner, dotted([Text(left, "yellow"), hints, one_line(self.last.message)]))
         if step and step.batches:
+            words = Text("Paused", "yellow") if self.paused else words
             hints = key_hints(("Ctrl+S", "go on" if self.paused else "pause"), ("Esc", "abort"))
         return Text.assemble(spinner, dotted([words, hints]))
 

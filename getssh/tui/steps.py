@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
@@ -86,7 +87,10 @@ class StepEntry(Entry):
         if step.hosts:
             title = Text.assemble(title, " on ", (step_text.host_list(step.hosts), "bold"))
         outcome = "waiting to be checked" if self.stranded else step_text.status_words(status)
-        if result and len(result.hosts) == 1 and result.hosts[0].exit:
+        tally = Counter(host.status for host in result.hosts) if result else Counter()
+        if len(tally) > 1:  # "not started" alone would hide the hosts that did change
+            outcome = ", ".join(f"{count} {step_text.status_words(state)}" for state, count in tally.items())
+        elif result and len(result.hosts) == 1 and result.hosts[0].exit:
             outcome += f", exit {result.hosts[0].exit}"
         facts = [step_text.sudo_words(step), "edited" * step.edited]
         if not (step.commands or step.path):

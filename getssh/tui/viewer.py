@@ -47,6 +47,7 @@ class Viewer(Screen[None]):
         self._kept_output = kept_output
         self._host = 0  # among `_hosts`
         self._output = ""
+        self._asked = False
         self._title, self._view, self._dock, self._keys = Bar(id="title"), LineView(), Dock(), Bar()
 
     def compose(self) -> ComposeResult:
@@ -83,8 +84,13 @@ class Viewer(Screen[None]):
         several = len(self._hosts) > 1
         place = f"{step_text.single_line(host) or 'all hosts'} · " * several
         self._title.show(Text(entry.heading().plain), Text(f"{place}step {self._number + 1} of {len(self._steps)}"))
+        self.announce(self._asked)
+
+    def announce(self, asked: bool) -> None:
+        """Say beside the keys whether a question has come up behind this screen."""
+        self._asked, several = asked, len(self._hosts) > 1
         hints = [("/", "find"), ("←→", "step"), *[("Tab", "host")] * several, ("c", "copy"), ("Esc", "close")]
-        self._keys.show(key_hints(*hints))
+        self._keys.show(key_hints(*hints), Text(" A question is waiting " * asked, "bold reverse yellow"))
 
     def on_key(self, event: events.Key) -> None:
         if self._dock.panels:

@@ -15,8 +15,9 @@ def open_app(monkeypatch):
     """`async with open_app(hosts="web1") as user`. Keywords are command-line options."""
     monkeypatch.delenv("TMUX", raising=False)
     monkeypatch.setattr("getssh.tui.outside.sys", type("Linux", (), {"platform": "linux"}))  # not the real clipboard
-    monkeypatch.setattr(dock, "PAUSE", 0.05)
-    monkeypatch.setattr(dock, "PAUSE_IN_DRAFT", 0.05)
+    for wait in ("PAUSE", "PAUSE_IN_DRAFT", "WORD_GAP"):
+        monkeypatch.setattr(dock, wait, 0.05)
+    monkeypatch.setattr(dock, "KEY_REPEAT", 0)
 
     @asynccontextmanager
     async def open_app(size=(80, 24), loaded=True, **options):

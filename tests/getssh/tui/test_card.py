@@ -3,9 +3,7 @@
 import asyncio
 
 import pytest
-from textual import events
 
-from getssh.tui import card, dock
 from sessions.records import Decision
 from tests.lab.accounts import PASSWORD
 from tests.lab.provider_server import Say, call, run
@@ -50,8 +48,7 @@ async def test_allowing_reads_covers_no_change(open_app, model, tmp_path):
 
 
 @pytest.mark.parametrize("host", ["local", "db1"])
-async def test_a_destructive_step_needs_its_word(open_app, model, sshd, tmp_path, host, monkeypatch):
-    monkeypatch.setattr(card, "WORD_GAP", 60)
+async def test_a_destructive_step_needs_its_word(open_app, model, sshd, tmp_path, host):
     sshd.add("db1")  # which begins with one of the card's own keys
     (doomed := tmp_path / "scratch").mkdir()
     model.script(run(f"rm -r {doomed}", host))
@@ -80,48 +77,6 @@ async def test_a_long_command_shows_its_end_and_must_be_scrolled(open_app, model
         user.press("y")
         await user.finish("Done.")
         assert decisions(user)[0].allowed
-
-
-async def test_a_key_pressed_before_the_card_was_drawn_is_the_composers(open_app, model):
-    model.script(run("uptime"))
-    async with open_app() as user:
-        delayed = events.Key("y", "y")
-        user.send("go")
-        await user.question("uptime")
-        user.app.post_message(delayed)
-        await user.until(lambda: user.app.composer.text == "y")
-        assert not decisions(user)
-
-
-async def test_the_card_waits_for_a_pause_in_the_typing(open_app, model, monkeypatch):
-    monkeypatch.setattr(dock, "PAUSE_IN_DRAFT", 60)
-    model.script(Say(calls=[run("uptime")], hold="finish"))
-    async with open_app() as user:
-        user.send("go")
-        await user.until(model.holding.is_set)
-        user.press(*"wh")
-        await user.see("❯ wh")
-        model.release()
-        await user.see("stop typing")
-        user.press("y")
-        await user.see("❯ why")
-        assert not decisions(user)
-        user.press("enter")  # the draft is gone, so the long pause is over
-        await user.answer("y approve", "y")
-        await user.until(lambda: len(model.requests) == 3)
-        assert model.requests[2].prompt.endswith("why")
-
-
-async def test_a_word_that_begins_with_a_card_key_is_a_word(open_app, model, monkeypatch):
-    monkeypatch.setattr(card, "WORD_GAP", 60)
-    model.script(run("uptime"))
-    async with open_app() as user:
-        user.send("go")
-        await user.answer("allow reads", *"abort any")
-        await user.see("❯ abort any")
-        await user.answer("y approve", "y", "enter")
-        await user.see("queued: abort anyy")
-        assert not decisions(user)
 
 
 async def test_esc_withdraws_the_card(open_app, model):
@@ -190,7 +145,7 @@ async def test_a_rollout_pauses_aborts_and_continues(open_app, model, sshd, tmp_
         await user.see("1/3  paused")
         user.press("escape")
         await user.answer("Abort the rollout?", "y")
-        await user.finish("Cancelled.")
+        await user.finish("web[1-3] · 1 ok, 2 not started", "Cancelled.")
         assert (tmp_path / "ran").read_text().split() == ["web1"]
         user.send("/continue")
         await user.answer("web2 → web3", "y")
@@ -211,3 +166,45 @@ async def test_quitting_can_stay_or_stop_the_change(open_app, model, tmp_path):
         await user.until(lambda: user.app.return_code == 0)
         assert not user.agent.interrupted
         assert user.agent.records[-2].status == "cancelled"
+
+
+async def test_esc_still_cancels_if_the_change_ends_before_the_answer(open_app, model, tmp_path):
+    first = run(f"cd {tmp_path}; touch x; echo be''gun; until [ -e go ]; do sleep 0.1; done")
+    model.script(first, run(f"touch {tmp_path}/next"))
+    async with open_app() as user:
+        user.send("go")
+        await user.answer("until", "y")
+        await user.see("│ begun")
+        user.press("escape")
+        await user.question("Stop this change?")
+        (tmp_path / "go").touch()
+        await user.finish("✓ Run on local", "Cancelled.")
+        assert not user.app.dock.panels
+
+
+async def test_a_draft_that_goes_on_with_the_hosts_name_confirms_nothing(open_app, model, tmp_path):
+    model.script(Say(calls=[run(f"rm -r {tmp_path}/nothing")], hold="finish"))
+    async with open_app() as user:
+        user.send("go")
+        user.press(*"not on ")
+        await user.see("❯ not on")
+        model.release()
+        await user.answer("y confirm", *"local", "enter")
+        await user.see("queued: not on local")
+        assert not decisions(user)
+
+
+async def test_the_viewer_says_that_a_question_waits(open_app, model):
+    model.script(run("uname"), Say(calls=[run("uptime")], hold="finish"))
+    async with open_app() as user:
+        user.send("go")
+        await user.answer("uname", "y")
+        await user.until(model.holding.is_set)
+        user.press("ctrl+o")
+        await user.see("step 1 of 1")
+        model.release()
+        await user.see("A question is waiting")
+        user.press("y", "q")
+        await user.answer("uptime", "n")
+        await user.finish("Done.")
+        assert [decision.allowed for decision in decisions(user)] == [True, False]

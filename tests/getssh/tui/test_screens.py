@@ -120,7 +120,7 @@ async def test_welcome_menu_and_help(open_app, home):
 @pytest.mark.parametrize("name", CARDS)
 async def test_cards(open_app, name):
     async with open_app() as user:
-        user.app.run_worker(user.app.dock.ask(Card(CARDS[name], user.app.composer)))
+        user.app.run_worker(user.app.dock.ask(Card(CARDS[name])))
         await check(user, f"card-{name}")
 
 

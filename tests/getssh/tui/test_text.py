@@ -84,3 +84,7 @@ def test_a_paste_stays_whole_wherever_the_reads_fall():
         messages = [*parser.feed(data[:cut]), *parser.feed(data[cut:]), *parser.silence()]
         got = [message.key if isinstance(message, events.Key) else message.text for message in messages]
         assert [item for item in got if item] == ["a", pasted, "b"]
+
+
+def test_a_list_of_hosts_is_broken_between_names():
+    assert list(break_line("web[1-3],newbox,local", 12)) == ["web[1-3],", "newbox,local"]
