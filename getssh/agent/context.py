@@ -72,23 +72,28 @@ class Context:
             opening = self._opening(lead, current.summary, self._records(fresh), room)
             self._session.write(replace(fresh, opening=opening, summary=current.summary))
 
-    async def compact(self, *, mid_turn: bool) -> bool:
-        """False, with nothing changed, if it would not make the conversation smaller."""
+    async def compact(self, *, mid_turn: bool, overflowed: bool = False) -> bool:
+        """False, with nothing changed, if it would not make the conversation smaller.
+
+        After an overflow any reply is worth shedding, however short it looks: its reasoning may be hidden.
+        """
         history = self._session.history
         fresh = replace(self._blank(), cause="compaction", keeps_prompt=mid_turn and bool(history.prompt))
         room = min(MAX_OPENING_BYTES, self._room(fresh) * 2 // 5)
         if history.conversation is None or room < 600:
             return False
         before = tokens.tokens_of(history.messages()) - self._kept_tokens(fresh)
-        if before < 200:
+        forced = overflowed and bool(history.settled)
+        if before < 200 and not forced:
             return False
         self._session.emit(Working("compacting"))
-        room = min(room, max(600, tokens.bytes_for(before * 0.8)))
-        summary = await self._summarise(history.conversation, room // 4)
-        opening = self._opening("The conversation so far was compacted.", summary, self._records(fresh), room)
+        # A short conversation shrinks at the cost of its events, never of what the user typed.
+        target = min(room, max(600, tokens.bytes_for(before * 0.8)))
+        summary = await self._summarise(history.conversation, target // 4)
+        opening = self._opening("The conversation so far was compacted.", summary, self._records(fresh), room, target)
         if mid_turn and not fresh.keeps_prompt:
             opening += "\n\nCarry on with the user's latest request. Do not repeat finished steps."
-        if tokens.tokens_in(opening) >= before:
+        if tokens.tokens_in(opening) >= before and not forced:
             return False
         self._session.write(replace(fresh, opening=opening, summary=summary))
         return True
@@ -120,7 +125,8 @@ class Context:
         kept = self._session.history.prompt if fresh.keeps_prompt else None
         return [record for record in self._session.journal.records if record is not kept]
 
-    def _opening(self, lead: str, summary: str, records: Sequence[Record], room: int) -> str:
+    def _opening(self, lead: str, summary: str, records: Sequence[Record], room: int, target: int = 0) -> str:
+        """The facts get their shares of `room`. The latest events fill it, or only up to `target`."""
         ledger = self._session.ledger
         sections = {
             "What the user typed; their constraints still hold": recap.user_words(records, room // 4),
@@ -131,7 +137,7 @@ class Context:
             "Summary": clip(summary, room // 4),
         }
         text = "\n\n".join([lead, *(f"{title}:\n{body}" for title, body in sections.items() if body)])
-        latest = recap.transcript(records, ledger, max(400, room - size(text)))
+        latest = recap.transcript(records, ledger, max(400, (target or room) - size(text)))
         return f"{text}\n\nLatest events:\n{latest}" if latest else text
 
     async def _summarise(self, current: Conversation, limit: int) -> str:

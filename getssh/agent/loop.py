@@ -47,7 +47,7 @@ class Loop:
             if error.code != "context_overflow":
                 raise
             self._context.note_overflow()
-            if not await self._context.compact(mid_turn=True):
+            if not await self._context.compact(mid_turn=True, overflowed=True):
                 raise _still_too_long(error) from error
         try:
             return await self._model.reply(self._request())

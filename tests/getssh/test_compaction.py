@@ -139,3 +139,24 @@ async def test_a_token_count_that_cannot_be_of_the_whole_request_is_not_believed
         for _ in range(12):
             assert not (await collect(agent.ask(GOAL))).of(Failure)
     assert provider_server.overflows == 0
+
+
+async def test_an_overflow_sheds_a_reply_however_short_it_looks(provider_server, home):
+    provider_server.configure(home, "openai")
+    provider_server.script(Say("Yes.", thinking="Hm."), Fail("overflow"), "Notes.", "Done.")
+    async with open_agent() as agent:
+        await collect(agent.ask(GOAL))
+        events = await collect(agent.ask("and?"))
+    assert (len(compactions(events)), events.of(Failure)) == (1, [])
+    [turn] = provider_server.requests[-1].turns
+    assert GOAL in turn.text
+
+
+async def test_a_short_conversation_keeps_all_that_the_user_typed(provider_server, home):
+    provider_server.configure(home)
+    provider_server.script(run("seq 700"), "Seen.", "Notes.")
+    typed = " ".join(f"Leave the service called worker-{n} as it is." for n in range(25))
+    async with open_agent(allow="reads") as agent:
+        await collect(agent.ask(typed))
+        events = await collect(agent.compact())
+    assert typed in compactions(events)[0].opening
