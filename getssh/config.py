@@ -5,18 +5,20 @@ import re
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
 from getssh import paths
 from getssh.errors import UsageError
 from providers.settings import ProviderSettings
+from tools.host_names import checked_list
 from tools.inventory import HostSettings, Inventory
 from tools.policy.rules import Rule
 
 MAX_BYTES = 1_000_000
+_ONE_OR_SEVERAL = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Config(BaseModel):
@@ -24,9 +26,9 @@ class Config(BaseModel):
 
     provider: str | None = None
     providers: list[ProviderSettings] = []
-    groups: dict[str, list[str]] = {}
-    hosts: dict[str, HostSettings] = {}
-    ansible_inventory: list[Path] = []
+    groups: dict[str, Annotated[list[str], _ONE_OR_SEVERAL]] = {}
+    hosts: dict[Annotated[str, AfterValidator(checked_list)], HostSettings] = {}
+    ansible_inventory: Annotated[list[Path], _ONE_OR_SEVERAL] = []
     rules: list[Rule] = []
     concurrency: int = Field(default=64, ge=1, le=500)
     max_steps: int = Field(default=100, ge=1)
@@ -41,11 +43,6 @@ class Config(BaseModel):
             if count > 1:
                 raise ValueError(f"{count} entries are named {name!r}; each needs a name of its own")
         return providers
-
-    @field_validator("ansible_inventory", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
 
     @field_validator("theme", mode="before")
     @classmethod
@@ -96,7 +93,8 @@ def _syntax_hint(text: str, error: tomllib.TOMLDecodeError) -> str:
 
 
 def _key_name(location: tuple[int | str, ...]) -> str:
-    return "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in location).removeprefix(".")
+    parts = (part for part in location if part != "[key]")
+    return "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in parts).removeprefix(".")
 
 
 def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
@@ -112,6 +110,8 @@ def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
 def _explain(error: ErrorDetails) -> str:
     """Never quotes the value, which may be a key that was pasted in the wrong place."""
     if error["type"] == "extra_forbidden":
+        if error["loc"][0] == "hosts" and isinstance(error["input"], dict):
+            return 'unknown key. A name with dots needs quotes, as in [hosts."web1.example.com"].'
         allowed = _keys_beside(error["loc"])
         close = difflib.get_close_matches(str(error["loc"][-1]).lower(), allowed, n=1)
         guess = f" Did you mean {close[0]}?" if close else ""

@@ -37,12 +37,16 @@ def _existing_file(text: str) -> Path:
     return path
 
 
+def _ssh_config(text: str) -> Path:
+    return Path(text) if text == "none" else _existing_file(text)
+
+
 _SHARED: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
     "provider": (("--provider",), {"metavar": "NAME", "help": "a preset, or an entry in config.toml"}),
     "model": (("--model",), {"metavar": "ID", "help": "any model ID that the provider takes"}),
     "effort": (("--effort",), {"metavar": "LEVEL", "help": "how hard the model thinks: one of its levels, or auto"}),
     "hosts": (("-H", "--hosts"), {"metavar": "LIST", "help": "names, user@host, globs, ranges and groups, by commas"}),
-    "ssh_config": (("-F",), {"metavar": "FILE", "type": _existing_file, "help": "the ssh config to use, as in ssh"}),
+    "ssh_config": (("-F",), {"metavar": "FILE", "type": _ssh_config, "help": "the ssh config to use, as in ssh"}),
     "allow": (("--allow",), {"choices": get_args(Allow), "type": str.lower, "help": "what may run without asking"}),
     "json": (("--json",), {"action": "store_true", "help": "print one JSON object a line, and ask nothing"}),
     "debug": (("--debug",), {"action": "store_true", "help": "write a masked log of requests and events"}),

@@ -21,7 +21,7 @@ class _Checked(BaseModel):
 def main(options: Options) -> int:
     config = load_config()
     inventory = config.inventory(options.ssh_config)
-    hosts = inventory.expand(options.hosts) if options.hosts else ()
+    hosts = inventory.expand(options.hosts) if options.hosts is not None else ()
     policy = Policy(config.rules, inventory.matches)
     for command in _commands(options.command):
         verdict = policy.judge(Plan(_Checked(command=command), hosts, commands={"command": command}, sudo=options.sudo))

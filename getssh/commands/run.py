@@ -40,7 +40,7 @@ def _read_input(prompt: str) -> tuple[str, str]:
 
 
 def _has_piped_input() -> bool:
-    mode = os.fstat(sys.stdin.fileno()).st_mode if sys.stdin else 0
+    mode = os.fstat(sys.stdin.fileno()).st_mode
     if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)):
         return False
     if select.select([sys.stdin], [], [], STDIN_SECONDS)[0]:
@@ -53,7 +53,7 @@ def _has_piped_input() -> bool:
 
 
 def _read_stdin() -> str:
-    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1) if sys.stdin else b""
+    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
     if len(data) > MAX_STDIN_BYTES:
         raise UsageError(f"The input is over {MAX_STDIN_BYTES // 10**6} MB. Narrow it first, with tail or grep.")
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -169,6 +169,12 @@ def test_a_closed_pipe_ends_quietly(server):
     assert (done.stdout, done.stderr) == (b"word ", b"")
 
 
+def test_a_stream_that_was_closed_is_taken_as_empty(server):
+    line = f"{GETSSH} check <&- && {GETSSH} run go <&- >&- 2>/dev/null && {GETSSH} run -F none go <&- 2>&-"
+    done = subprocess.run(line, shell=True, capture_output=True, check=True)
+    assert (done.stdout, done.stderr) == (b"Done.\n", b"")
+
+
 def test_exec_groups_hosts_and_fails_if_one_does(sshd):
     sshd.add("web1", "web2", "web3")
     arguments = ("exec", "-F", sshd.ssh_config, "-H", "web*")

@@ -22,6 +22,10 @@ def test_every_example_in_the_manual_loads(example):
     assert parse_config(example).model_fields_set
 
 
+def test_a_group_may_be_one_string():
+    assert parse_config('[groups]\nweb = "web[1-2]"').inventory(None).expand("web") == ("web1", "web2")
+
+
 def test_a_bom_and_crlf_change_nothing(home):
     (home / "config.toml").write_bytes(b"\xef\xbb\xbf" + SAMPLE.replace("\n", "\r\n").encode())
     assert load_config() == parse_config(SAMPLE)
@@ -34,6 +38,8 @@ def test_a_bom_and_crlf_change_nothing(home):
         (b'[[providers]]\nName = "x"', r"providers #1\.Name: unknown key\. Did you mean name\?.*base_url"),
         (b'[[rules]]\ncommand = "x"\naction = "permit"', r"rules #1\.action: .*allow.*ask.*deny"),
         (b'[hosts."db*"]\nprod = true', r"hosts\.db\*\.prod: unknown key.*production, transport"),
+        (b"[hosts.web1.example.com]\nproduction = true", "dots needs quotes"),
+        (b'[hosts."web[1-"]\nproduction = true', r"hosts\.web\[1-: "),
         (b'[providers]\nname = "x"', r"write \[\[providers\]\]"),
         (b'[[providers]]\nname = "a"\n[[providers]]\nname = "A"', "2 entries are named 'a'"),
         (b"concurrency = 0", "concurrency: should be greater than or equal to 1"),
