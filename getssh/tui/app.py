@@ -59,7 +59,7 @@ class GetsshApp(App[None]):
     ]
 
     def __init__(self, options: Options) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True)  # else Textual meets NO_COLOR with greys, and draws black on black
         self.options = options
         self.theme = "ansi-dark"  # the terminal's own colours, whether they are dark or light
         self.animation_level = "none"

@@ -111,12 +111,12 @@ class Dock(Vertical):
         if panel is None or letter not in panel.letters:
             return False
         if not self._engaged and self.composer:
-            if gap < WORD_GAP:
+            if gap < (KEY_REPEAT if letter == stray else WORD_GAP):
                 return False
             if not self._draft.strip(letter):
                 self.composer.clear()
             elif letter == stray:
-                self.composer.action_delete_left()
+                self.composer.call_later(self.composer.action_delete_left)  # the letter may still be on its way
             else:
                 self._stray = letter
                 return False

@@ -66,6 +66,7 @@ def card(open_app, model, monkeypatch):
         ("", ["y", "enter"], ""),
         ("", [*"yes", "enter"], ""),
         ("", ["y", 0.2, "y"], ""),
+        ("check ", [0.5, "y", 0.2, "y"], "check "),
         ("y", [0.5, "y"], ""),
         ("why", [0.5, "y", 0.5, "y", 0.5, "y"], "why"),
     ],

@@ -1,6 +1,7 @@
 """The installed program in a real terminal."""
 
 import os
+import re
 import signal
 
 import psutil
@@ -11,6 +12,7 @@ from tests.lab.provider_server import Say, run
 from tests.lab.sshd import wait_until
 
 MODES = "alternate_on cursor_flag mouse_any_flag wrap_flag"
+COLOUR = re.compile(r"\x1b\[(\d+;)*(3|4|9|10)[0-8][;m]")
 
 
 def held(tmp_path):
@@ -168,7 +170,7 @@ def test_editor_copy_mouse_resize_and_no_color(tmux, model, monkeypatch):
     y = 1 + next(number for number, line in enumerate(lines) if "exactly" in line)
     tmux.type(f"\x1b[<0;6;{y}M\x1b[<32;12;{y}M\x1b[<32;21;{y}M\x1b[<0;21;{y}m")
     wait_until(lambda: tmux.command("show-buffer") == "answer is 四十二")
-    assert not any(f"[{colour}m" in tmux.screen(styled=True) for colour in range(30, 38))
+    assert not COLOUR.search(tmux.screen(styled=True))
     tmux.resize(150, 40)
     tmux.wait_for("╭" + "─" * 148 + "╮")
 
@@ -177,3 +179,16 @@ def test_a_pipe_is_no_terminal(tmux):
     tmux.shell(f"echo hi | {GETSSH}")
     assert tmux.exit_status() == 2
     assert "needs a terminal" in tmux.screen()
+
+
+@pytest.mark.parametrize(("theme", "no_color"), [("light", False), ("dark", False), ("light", True)])
+def test_a_theme_paints_its_background_unless_no_color_is_set(
+    tmux, provider_server, home, monkeypatch, theme, no_color
+):
+    monkeypatch.setenv("NO_COLOR", "1") if no_color else monkeypatch.delenv("NO_COLOR", raising=False)
+    provider_server.configure(home, top=f'theme = "{theme}"')
+    tmux.start()
+    tmux.send("go")
+    tmux.wait_for("Done.")
+    screen = tmux.screen(styled=True)
+    assert not COLOUR.search(screen) if no_color else "\x1b[48;" in screen
