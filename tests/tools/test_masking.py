@@ -355,3 +355,11 @@ def test_chunks_make_no_difference_and_masking_twice_is_masking_once(seed):
     for start, end, placeholder in reversed(masker.spans(text)):
         text = text[:start] + placeholder + text[end:]
     assert text == masked
+
+
+@pytest.mark.parametrize("prefix", ["Jan  1 12:00:00 web1 app[7]: ", "app_1  | ", "deploy.log:12:", "deploy.log-12-"])
+def test_the_end_of_a_key_is_masked_behind_a_logs_prefix(prefix):
+    *body, end = key_lines()[3:]
+    text = "".join(f"{prefix}{line}\n" for line in ["built " + "0123456789abcdef" * 4, *body, end, "ready"])
+    assert hidden(text) == body
+    assert streamed(Masker(), text, lambda: 7) == Masker().mask(text)

@@ -67,6 +67,7 @@ _HASH = r"\$(?:1|2[abxy]|5|6|7|g?y|apr1|argon2(?:i|d|id))\$(?=[\w./$=,+]{0,80}[A
 
 _TAKES_PASSWORD = r"(?:(?:sudo )?(?:chpasswd|passwd --stdin)|sudo -s )"
 _LIKE_A_PASSWORD = rf"""(?!{REFERENCE}|base64|sha\d|scram)(?=[!-~]{{0,40}}\d)([!-~]{{6,200}}?)(?=[.,]?(?![!-~]))"""
+_KEY_LABELS = "|".join(f"(?<={name} key)" for name in ("private", "preshared", "secret", "api", "unseal"))
 _AFTER_LABEL = r"(?: \d\d?)?: {1,40}(?!/[a-z]{3,4}/)(?=[a-z+/_-]{0,40}\d)([\w+/=-]{20,}+)(?!\.\w)"
 
 # In lower case. The group that matches is the secret.
@@ -77,7 +78,7 @@ _SURROUNDINGS = [
         r"(?:\\+[rn]|#012| )*+((?:proc-type|[a-z0-9+/]{24})(?:[a-z0-9+/=\\ :,#]|-(?!-))*)",
     ),
     ("password", "://", rf"""[^\s:/"'\[]{{0,128}}+:(?!{REFERENCE}|\d+[/?,]){_BEFORE_HOST}"""),
-    ("token", "://", r"(?=[a-z_-]{0,40}\d)([\w-]{32,256})@"),
+    ("token", "://", r"(?=[\w-]{32,256}+@)(?=[a-z_-]{0,40}\d)([\w-]+)"),
     ("token", "authorization", r"""\\?["']?[:= ] ?\\?["']?(?:bearer|basic|token|apikey|bot) +([\w.~+/=:-]{4,})"""),
     ("token", "authorization", r"""["']?: ?["']?(?=[a-z_-]{0,40}\d)([\w.~+/=-]{16,})"""),
     ("token", "bearer ", r"(?=[a-z_.-]{0,40}\d)([\w.~+/=-]{16,})"),
@@ -99,17 +100,15 @@ _SURROUNDINGS = [
         "echo ",
         rf"""["']?(?:[\w.-]{{1,32}}:)?(?!{REFERENCE})([^\s"'|]{{1,200}}+)["']? ?\| ?{_TAKES_PASSWORD}""",
     ),
-    *(
-        ("password", port, r"[\w*-]{1,64}:[\w*-]{1,64}:([^\s:]+)(?![^\r\n])") for port in (":5432:", ":6432:")
-    ),  # .pgpass
+    ("password", "432:", r"(?<=:[56]432:)[\w*-]{1,64}:[\w*-]{1,64}:([^\s:]+)(?![^\r\n])"),  # .pgpass
     ("password", "stats auth ", rf"[^\s:]{{1,64}}:{_ARGUMENT}"),  # HAProxy
     ("password", "insecure-password ", _ARGUMENT),
-    *(("password", f"r{access}community", rf"6?[ \t]+{_ARGUMENT}") for access in "ow"),  # snmpd
+    ("password", "community", rf"(?<=\br[ow]community)6?[ \t]+{_ARGUMENT}"),  # snmpd
     ("password", "password is ", rf"generated for \S{{1,100}}: (\S+)|password is {_LIKE_A_PASSWORD}"),
     ("password", "密码", rf"(?:[是为][:\uff1a]?|[:\uff1a]) ?{_LIKE_A_PASSWORD}"),
     ("secret", "define(", r""" ?['"]\w{1,40}_(?:key|salt)['"], {0,40}'([^'\r\n]{32,200})'"""),  # WordPress
     ("secret", 'secret "', r'([a-z0-9+/]{20,}={0,2})";'),  # BIND
-    *(("secret", f"{name} key", _AFTER_LABEL) for name in ("private", "preshared", "secret", "api", "unseal")),
+    ("secret", " key", rf"(?:{_KEY_LABELS}){_AFTER_LABEL}"),
 ]
 
 _CASED = [
