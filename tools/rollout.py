@@ -136,7 +136,7 @@ class _Host:
     async def _check(self, wait: float) -> HostResult:
         plan = self._plan
         # After a reboot the kept connection may be dead without knowing it.
-        check = Command(plan.commands["check"], wait, plan.sudo, plan.sudo_user, fresh=plan.arguments.reboots)
+        check = Command.of(plan, plan.commands["check"], wait, fresh=plan.arguments.reboots)
         checked = self._parts["check"] = await poll_check(self._shell, self._host, check, self._step)
         if checked.status != "ok":
             return await self._revert(account_of("check", checked))
@@ -169,5 +169,4 @@ class _Host:
         return combined(self._host, status, exit, self._parts, cause, account_of("revert", reverted))
 
     def _command(self, name: str) -> Command:
-        plan = self._plan
-        return Command(plan.commands[name], self._timeout, plan.sudo, plan.sudo_user)
+        return Command.of(self._plan, self._plan.commands[name], self._timeout)

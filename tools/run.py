@@ -57,7 +57,7 @@ class Run(Tool[RunArguments]):
 
     async def execute(self, plan: Plan[RunArguments], step: Step) -> Outcome:
         timeout = plan.timeout or (CHANGE_TIMEOUT if step.changes else READ_TIMEOUT)
-        command = Command(plan.commands["command"], timeout, plan.sudo, plan.sudo_user)
+        command = Command.of(plan, plan.commands["command"], timeout)
         shell = self.bench.shell
         return Outcome(
             await fan_out(plan.hosts, lambda host: shell.run(host, command, step), step, self.bench.concurrency)

@@ -73,7 +73,7 @@ class Remote:
         self.encoding = bench.scope.inventory.settings(host).encoding
 
     def command(self, text: str, timeout: float, **options: Any) -> Command:
-        return Command(text, timeout, self._plan.sudo, self._plan.sudo_user, **options)
+        return Command.of(self._plan, text, timeout, **options)
 
     async def read(self, *call: str | int) -> bytes:
         """A function of read.sh."""

@@ -1,10 +1,12 @@
 """What to run on a host, and how it ended."""
 
 from dataclasses import dataclass, field
+from typing import Any, Self
 
-from tools.base import Status
+from tools.base import Plan, Status
 
 RECONNECT = 30.0
+PASSWORD_TRIES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,14 @@ class Command:
     """Run over a new login."""
     reconnect: float = RECONNECT
     """For how many seconds to try to reach a change again after its link is lost. With 0 it is unknown at once."""
+    password_tries: int = 1
+    """How often the user may type sudo's password."""
+
+    @classmethod
+    def of(cls, plan: Plan[Any], text: str, timeout: float, **more: Any) -> Self:
+        """With the plan's privilege. On one host a mistyped password is asked for again; on many, it stops the step."""
+        tries = PASSWORD_TRIES if len(plan.hosts) == 1 else 1
+        return cls(text, timeout, plan.sudo, plan.sudo_user, password_tries=tries, **more)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tools.connections.base import Prompter
@@ -39,21 +40,28 @@ class Passwords:
     def can_ask(self) -> bool:
         return self._prompter.available
 
-    async def open(self, host: str, step_id: str, attempt: Attempt) -> Channel:
+    async def open(self, host: str, step_id: str, attempt: Attempt, tries: int) -> Channel:
         """Open a channel with the host's password. Raises `NotRun`; `Refused` means that the password was right.
 
-        One rejection ends the attempts for every host of the step: many would lock a shared account.
+        After `tries` rejections, the attempts end for every host of the step: many would lock a shared account.
         """
+        for number in range(tries):
+            with suppress(WrongPassword):
+                return await self._open(host, step_id, attempt, is_retry=number > 0)
+        self._halt(step_id, f"it was rejected on {host}")
+        raise NotRun("failed", "sudo rejected the password. Nothing was run.")
+
+    async def _open(self, host: str, step_id: str, attempt: Attempt, *, is_retry: bool) -> Channel:
         halts = self._halts
         if host in self.known:
-            return await self._try(host, self.known[host], step_id, attempt)
+            return await self._try(host, self.known[host], attempt)
         async with self._one_at_a_time:
             if self._halts != halts or (step_id and step_id == self._halted_step):
                 raise NotRun("not_started", f"sudo needs a password, and none was tried here: {self._halt_reason}.")
-            password = self.known.get(host) or await self._obtain(host, step_id)
-            return await self._try(host, password, step_id, attempt)
+            password = self.known.get(host) or await self._obtain(host, step_id, is_retry)
+            return await self._try(host, password, attempt)
 
-    async def _obtain(self, host: str, step_id: str) -> str:
+    async def _obtain(self, host: str, step_id: str, is_retry: bool) -> str:
         if not self.can_ask:
             raise NotRun("failed", "sudo needs a password, and there is no terminal to ask on. Nothing was run.")
         if self._typed_for in self.known:
@@ -63,7 +71,7 @@ class Passwords:
                 )
             if self._reuse:
                 return self.known[self._typed_for]
-        password = await self._prompter.secret(f"sudo password on {host}")
+        password = await self._prompter.secret("That was refused. " * is_retry + f"sudo password on {host}")
         if not password or "\n" in password or "\r" in password:
             self._halt(step_id, f"none was given for {host}")
             raise NotRun("failed", "sudo needs a password, and none was given. Nothing was run.")
@@ -72,14 +80,13 @@ class Passwords:
         self._typed_for = host
         return password
 
-    async def _try(self, host: str, password: str, step_id: str, attempt: Attempt) -> Channel:
+    async def _try(self, host: str, password: str, attempt: Attempt) -> Channel:
         try:
             channel = await attempt(password)
         except WrongPassword:
             self.known.pop(host, None)
             self._typed_for = self._reuse = None
-            self._halt(step_id, f"it was rejected on {host}")
-            raise NotRun("failed", "sudo rejected the password. Nothing was run.") from None
+            raise
         except Refused:
             self.known[host] = password
             raise

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # Words that mean the same to every shell and every user: nothing to expand, redirect or chain.
 _LITERAL = re.compile(r"""(?:[\w@%+=:,./ \t-]|'[^']*'|"[^"$`\\]*")+""")
-_SUDO_PREFIX = re.compile(r"\s*sudo[ \t]+(?:-[nH][ \t]+)*(?:-u[ \t]*([\w.-]+)[ \t]+)?(?:--[ \t]+)?(?=[\w./])")
+_SUDO_PREFIX = re.compile(r"\s*sudo[ \t]+(?:-[nHk][ \t]+)*(?:-u[ \t]*([\w.-]+)[ \t]+)?(?:--[ \t]+)?(?=[\w./])")
 _ONLY_CERTAIN_COMMANDS = (
     "sudoers does not allow a shell here, so only a single command that it lists can run with sudo: "
     "no pipes, redirections, globs or variables. Nothing was run."
@@ -105,7 +105,10 @@ class Sudo:
 
     async def _with_password(self, host: str, command: Command, step_id: str) -> Channel:
         return await self._passwords.open(
-            host, step_id, lambda password: Channel.open(self._connections, host, command, password)
+            host,
+            step_id,
+            lambda password: Channel.open(self._connections, host, command, password),
+            command.password_tries,
         )
 
     async def _without_password(self, host: str, command: Command, refusal: Refused) -> Way | None:

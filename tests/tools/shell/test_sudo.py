@@ -7,6 +7,7 @@ import pytest
 from tests.lab.accounts import PASSWORD, SHELLS
 from tests.lab.prompter import ScriptedPrompter
 from tests.lab.shell import new_step, offer_only, open_shell, running, sleeping, unique_sleep, until
+from tools.base import Plan
 from tools.fanout import fan_out
 from tools.shell.runner import Command
 from tools.shell.sudo import lift_sudo, simple_words
@@ -98,6 +99,18 @@ async def test_a_rejection_stops_the_other_hosts(shell, prompter, accounts_sshd,
     assert {result.status for result in await sudo_on_all(shell, hosts)} == {"ok"}
 
 
+@pytest.mark.parametrize(
+    ("hosts", "typos", "status", "prompts"), [(1, 2, "ok", 3), (1, 3, "failed", 3), (2, 1, "failed", 1)]
+)
+async def test_a_mistyped_password_is_asked_for_again_on_one_host(shell, prompter, hosts, typos, status, prompts):
+    prompter.secrets = ["wrong"] * typos + [PASSWORD]
+    command = Command.of(Plan(None, ("admin", "bash")[:hosts], sudo=True), "id -u", 60)
+    assert (await shell.run("admin", command, new_step())).status == status
+    assert prompter.questions == ["sudo password on admin"] + ["That was refused. sudo password on admin"] * (
+        prompts - 1
+    )
+
+
 async def test_a_reused_password_stops_at_the_first_host_that_rejects_it(shell, accounts_sshd):
     accounts_sshd.set_password("dash", "another")
     accounts_sshd.sudoers("Defaults passwd_tries=1")
@@ -168,6 +181,7 @@ async def test_sudo_written_in_the_command(shell):
         return await shell.run(host, Command(text, 60), new_step())
 
     assert (await run("admin", "sudo id -un")).output == "root\n"
+    assert (await run("admin", "sudo -k id -un")).output == "root\n"
     assert (await run("nopass", "sudo id -un | tr a-z A-Z")).output == "ROOT\n"
     assert "sudo option" in (await run("admin", "sudo id -un | tr a-z A-Z")).note
     assert (await sudo(shell, "admin", "sudo id -un | cat")).output == "root\n"
