@@ -1,11 +1,16 @@
-"""Terminal input in which a paste stays a paste. Textual's own parser turns all that follows an ESC into keys."""
+"""The terminal: a paste stays a paste, and a hang-up ends the app.
+
+Textual's own parser turns all that follows an ESC into keys.
+"""
 
 import codecs
 import contextlib
+import io
 import os
 import select
 import signal
 from collections.abc import Iterator
+from typing import Any
 
 from textual import events
 from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
@@ -61,7 +66,22 @@ class InputParser:
             yield from self.feed(after)
 
 
+class _Output(io.FileIO):
+    """Drops what a closed terminal refuses. Else Textual's writer dies, and the app blocks for good on its queue."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
 class PasteSafeDriver(LinuxDriver):
+    def start_application_mode(self) -> None:
+        output = io.BufferedWriter(_Output(2, "w", closefd=False))
+        self._file = io.TextIOWrapper(output, "utf-8", "replace")
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
     def run_input_thread(self) -> None:
         parser = InputParser()
         decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode

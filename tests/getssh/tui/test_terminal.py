@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -192,3 +194,29 @@ def test_a_theme_paints_its_background_unless_no_color_is_set(
     tmux.wait_for("Done.")
     screen = tmux.screen(styled=True)
     assert not COLOUR.search(screen) if no_color else "\x1b[48;" in screen
+
+
+def test_the_driver_outlives_its_terminal():
+    """If Textual's writer died with the terminal, getssh would hang on its full queue and keep the session locked."""
+    script = """
+import asyncio, os, pty
+from textual.app import App
+from getssh.tui.driver import PasteSafeDriver
+
+async def main():
+    master, terminal = pty.openpty()
+    os.dup2(terminal, 0), os.dup2(terminal, 2)
+    driver = PasteSafeDriver(App())
+    driver.run_input_thread = lambda: None
+    driver.start_application_mode()
+    os.close(master)
+    for _ in range(1000):
+        driver.write("frame\\n")
+    driver.close()
+    print("ended", flush=True)
+    os._exit(0)
+
+asyncio.run(main())
+"""
+    done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, timeout=30, start_new_session=True)
+    assert done.stdout == b"ended\n"
