@@ -30,6 +30,8 @@ MAX_ERROR_BYTES = 64 * 2**10
 MAX_EVENT_BYTES = 16 * 2**20
 MAX_STREAM_BYTES = 256 * 2**20
 GATHER_SECONDS = 0.03
+FRAMES_BETWEEN_PAUSES = 24
+BACKLOG_FRAMES = 150
 
 LINK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, SOCKSError, OSError, UnicodeError)
 
@@ -141,19 +143,18 @@ async def _read(chunks: AsyncIterator[bytes], limit: int) -> bytes:
 
 
 async def _gathered(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """Waking for each frame costs more than decoding it, so a run of frames is followed by a pause for more to gather.
-
-    A short reply never pauses, and nor does a reader that is behind: it gets hundreds of frames between two waits.
-    """
-    run, asked = 0, time.monotonic()
+    """Waking for each frame costs more than decoding it, so every few frames there is a pause for more to gather."""
+    until_pause, without_waiting, asked = FRAMES_BETWEEN_PAUSES, 0, time.monotonic()
     async for chunk in chunks:
         waited = time.monotonic() - asked > 0.0002
         yield chunk
-        run += 1
-        if waited and run >= 24:
-            if run < 200:
-                await asyncio.sleep(GATHER_SECONDS)
-            run = 0
+        until_pause -= 1
+        without_waiting = 0 if waited else without_waiting + 1
+        if without_waiting > BACKLOG_FRAMES:
+            until_pause = 10 * BACKLOG_FRAMES  # a reader that is behind must not pause
+        elif waited and until_pause <= 0:
+            await asyncio.sleep(GATHER_SECONDS)
+            until_pause = FRAMES_BETWEEN_PAUSES
         asked = time.monotonic()
 
 
