@@ -104,5 +104,11 @@ def _list(sources: list[Path]) -> dict[str, Any]:
     try:
         return dict(json.loads(done.stdout))
     except ValueError:
-        said = f"{done.stderr.strip()[:600]}\n{_ABOUT_BOM}"
+        said = f"{_complaints(done.stderr)[:1000]}\n{_ABOUT_BOM}"
         raise InventoryError(f"ansible-inventory cannot read {', '.join(map(str, sources))}:\n{said}") from None
+
+
+def _complaints(stderr: str) -> str:
+    """The first paragraph of each. Every plugin is tried in turn, and `auto` objects to any plain YAML inventory."""
+    firsts = (" ".join(each.strip().partition("\n\n")[0].split()) for each in stderr.split("[WARNING]:"))
+    return "\n".join(each for each in firsts if each and "no root 'plugin' key" not in each)

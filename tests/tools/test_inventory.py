@@ -190,6 +190,13 @@ def test_an_ansible_inventory_that_ansible_misreads_names_the_cause(ansible, con
         Inventory(ansible=[ansible], ssh_config=config).names()
 
 
+def test_a_mistake_in_a_yaml_inventory_is_the_first_thing_said(ansible, config):
+    source = ansible.with_name("inventory.yml")
+    source.write_text("all:\n  hosts:\n    101:\n")
+    with pytest.raises(InventoryError, match=r"inventory\.yml:\n.*101 must be a string"):
+        Inventory(ansible=[source], ssh_config=config).names()
+
+
 def test_ansible_is_read_only_for_a_name_that_the_ssh_config_lacks(tmp_path, config):
     inventory = Inventory({"pair": ["web[1-2]"]}, {"db*": HostSettings()}, [tmp_path / "missing"], config)
     assert inventory.expand("pair,db1,local") == ("web1", "web2", "db1", "local")
