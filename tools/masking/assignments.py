@@ -54,7 +54,7 @@ _CODE = re.compile(
     r"[a-z_][a-z_.]*(?:\(.*\)|\([\w\"']*|\[[\"'].*)[,;]?$|(?:self|this|args|config|settings|process|var)\."
 )
 _RANDOM = re.compile(r"""["']?(?=[A-Za-z_-]{0,30}\d)[\w+/=-]{16}""")
-_PLAIN_WORD = re.compile(r"""[A-Z]?[a-z]+(?:-[a-z]+)*[.,:;!]?|[a-z]+\d{1,3}:|[A-Z_]+|\d{1,5}|.{1,3}""")
+_PLAIN_WORD = re.compile(r"""[A-Z]?[a-z]+(?:-[a-z]+)*[.,:;!]?|(?:oauth2|x509|http2):|[A-Z_]+|\d{1,5}|.{1,3}""")
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
