@@ -110,7 +110,7 @@ class Inventory:
     def matches(self, pattern_list: str, host: str) -> bool:
         """Whether the list covers the host, whatever the letter case and `user@` of either."""
         return any(
-            host_names.matches(item, host) or self._in_group(split_user(item)[1], host)
+            host_names.matches(item, host) or self._in_group(split_user(item)[1], host) or self._means_every_host(item)
             for item in split_list(pattern_list)
         )
 
@@ -145,6 +145,10 @@ class Inventory:
             return None
         group = self._ansible_groups.find(name)
         return tuple(self._ansible.groups[group]) if group else None
+
+    def _means_every_host(self, item: str) -> bool:
+        """Ansible's users write `all`, and a deny rule must not then match nothing."""
+        return item.lower() == "all" and not self._aliases.find(item) and self.members(item) is None
 
     def _in_group(self, group: str, host: str) -> bool:
         if group not in self._member_keys:

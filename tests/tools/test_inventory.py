@@ -207,3 +207,9 @@ def test_ansible_is_read_only_for_a_name_that_the_ssh_config_lacks(tmp_path, con
 
 def test_a_transport_may_be_written_in_any_letter_case():
     assert HostSettings(transport="OpenSSH").transport == "openssh"
+
+
+def test_all_in_a_rule_is_every_host_unless_it_names_something(tmp_path):
+    (config := tmp_path / "config").write_text("Host web1 db1\n")
+    assert Inventory(ssh_config=config).matches("All", "db1")
+    assert not Inventory({"all": ["web1"]}, ssh_config=config).matches("all", "db1")
