@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from tools.masking.shapes import REFERENCE, Span
 
-_ENDINGS = {"pass": "(?:word|wd|phrase)?", "pw": "d?", "secret": "", "token": "", "key": "", "auth": "", "psk": ""}
+_ENDINGS = {"pass": "(?:word|wd|phrase)?", "pw": "d?", "credential": "s?"}
+_ENDINGS |= dict.fromkeys(("secret", "token", "key", "auth", "psk"), "")
 _KINDS = {"pass": "password", "pw": "password", "token": "token"}
 _QUALIFIERS = "base|base64|b64|data|hash|value|prod|production|live|staging|dev|test|old|new|primary|replica|admin|db"
 _SUFFIX = rf"(?:[_-]?\d{{1,2}}|[_-](?:{_QUALIFIERS}))?"
@@ -29,7 +30,7 @@ _SECRET_NAME = re.compile(
         (?<!no)pass(?:word|wd|phrase)
       | (?:^|[_.-]|require|db|ssh|store|key|bind|admin|root|smtp|user)(?<!proxy_)(?<!cgi_)(?<!wsgi_)(?<!grpc_)pass
       | (?:^|[_.-]|db)pwd | (?:[_.-]|root|bind)pw | (?<!existing)(?<!pull)(?<!tls)secret
-      | (?<!page)(?<!page_)(?<!next)(?<!next_)token | psk
+      | (?<!page)(?<!page_)(?<!next)(?<!next_)token | psk | (?<!load)(?<!import)credentials?
       | (?:api|app|secret|access|private|account|auth|client|master|encryption|signing|license|shared|hmac)[_.-]?key
       | (?:^|^_|master|_basic_|cli_)auth
     )$""",
@@ -53,6 +54,8 @@ _NO_VALUE = re.compile(
 _CODE = re.compile(
     r"[a-z_][a-z_.]*(?:\(.*\)|\([\w\"']*|\[[\"'].*)[,;]?$|(?:self|this|args|config|settings|process|var)\."
 )
+# "Credentials" as often names a file, a mode or a reason as the secret itself.
+_SOURCE = re.compile(r"[~.]*/|[\w./-]+\.(?:json|ya?ml|ini|conf|xml)$|[a-z_. -]+[,;)]?$")
 _RANDOM = re.compile(r"""["']?(?=[A-Za-z_-]{0,30}\d)[\w+/=-]{16}""")
 _PLAIN_WORD = re.compile(r"""[A-Z]?[a-z]+(?:-[a-z]+)*[.,:;!]?|(?:oauth2|x509|http2):|[A-Z_]+|\d{1,5}|.{1,3}""")
 
@@ -75,7 +78,8 @@ def find(text: str, lowered: str) -> Iterator[Span]:
                 opening = lowered[start : min(position, start + 200)]
                 is_code = not value.lastindex and not is_variable and _CODE.match(opening)
                 is_folder = name == "pwd" and opening.startswith("/")
-                if opening and not (is_code or is_folder or _NO_VALUE.match(opening)):
+                is_setting = word == "credential" and _SOURCE.match(opening)
+                if opening and not (is_code or is_folder or is_setting or _NO_VALUE.match(opening)):
                     yield start, position, _KINDS.get(word, "secret")
 
 

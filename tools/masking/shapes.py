@@ -56,11 +56,19 @@ _ENCODED_KEYS = {
 }
 # The name is also a folder, an account and a container, and the -p may then be find's or docker's.
 _MYSQL_OPTION = rf"-?(?:dump|admin)?(?= ){_LATER}-p(?!(?:rint[0f]?|erm|ath|rune|\d+:\d+)(?!\S)){_ARGUMENT}"
+_ORACLE_LOGIN = rf"""["']?[\w#$]{{1,128}}/(?!(?i:{REFERENCE}))([^\s@"']{{1,200}})"""
 _OPTIONS = {
     **{name: rf"(?:(?<!\w/{name})|(?<=bin/{name})){_MYSQL_OPTION}" for name in ("mysql", "mariadb")},
     "mongo": rf"(?:sh|dump|restore|export|import|stat|top)?(?= ){_LATER}-p (?![\d.]+:\d){_ARGUMENT}",
     "ldap": rf"(?:search|add|modify|delete|passwd|whoami){_LATER}-w {_ARGUMENT}",
     "ipmitool": rf"{_LATER}-P {_ARGUMENT}",
+    "sqlcmd": rf"{_LATER}-P ?{_ARGUMENT}",
+    "smbclient": rf"""{_LATER}-U ?[^\s%"']{{1,100}}%{_ARGUMENT}""",
+    "htpasswd": rf" -[A-Za-z]{{0,4}}b[A-Za-z]{{0,4}} (?:[^\s-]\S{{0,200}} ){{2}}{_ARGUMENT}",
+    "rabbitmqctl": rf"{_LATER}(?:add_user|change_password|authenticate_user) \S{{1,100}} {_ARGUMENT}",
+    **dict.fromkeys(("sqlplus", "expdp", "impdp", "sqlldr"), rf"(?: -\w{{1,10}}){{0,4}} (?:userid=)?{_ORACLE_LOGIN}"),
+    "rman": rf" (?i:target) {_ORACLE_LOGIN}",
+    "jdbc:oracle:": rf"\w{{3,4}}:{_ORACLE_LOGIN}",
     "snmp": rf"(?:bulk)?(?:walk|get|set){_LATER}-c {_ARGUMENT}",
 }
 _HASH = r"\$(?:1|2[abxy]|5|6|7|g?y|apr1|argon2(?:i|d|id))\$(?=[\w./$=,+]{0,80}[A-Za-z0-9./+]{20})[\w./$=,+]+"
@@ -93,6 +101,10 @@ _SURROUNDINGS = [
     ("password", "identified ", r"(?:with \w+ )?by (?:password )?'([^'\r\n]{1,200})'"),
     ("password", "sshpass -p", rf" ?{_ARGUMENT}"),
     ("password", "redis-cli", rf"{_LATER}-a {_ARGUMENT}"),
+    ("password", '] "auth" "', r'(?:[^"\r\n]{1,100}" ")?((?:[^"\\\r\n]|\\.){1,200})'),  # Redis's MONITOR
+    ("password", "> auth ", rf"(?<=[\d\]]> auth )(?:\S{{1,100}} )?{_ARGUMENT}"),  # and its prompt
+    ("password", "sentinel auth-pass ", rf"\S{{1,100}} {_ARGUMENT}"),
+    ("password", "user ", rf"\S{{1,100}} on (?:[\w~*+@&-]{{1,100}} ){{0,8}}>{_ARGUMENT}"),  # and its ACL
     ("password", "docker login", rf"{_LATER}-p {_ARGUMENT}"),
     ("password", "curl", rf"""{_LATER}(?:-u ?|--user[ =])["']?[^\s:"']{{1,100}}:{_ARGUMENT}"""),
     (
@@ -108,6 +120,7 @@ _SURROUNDINGS = [
     ("password", "密码", rf"(?:[是为][:\uff1a]?|[:\uff1a]) ?{_LIKE_A_PASSWORD}"),
     ("secret", "define(", r""" ?['"]\w{1,40}_(?:key|salt)['"], {0,40}'([^'\r\n]{32,200})'"""),  # WordPress
     ("secret", 'secret "', r'([a-z0-9+/]{20,}={0,2})";'),  # BIND
+    ("secret", "encrypt", r""""? ?[:= ] ?"?([a-z0-9+/]{22}==|[a-z0-9+/]{43}=)"""),  # Consul and Nomad
     ("secret", " key", rf"(?:{_KEY_LABELS}){_AFTER_LABEL}"),
 ]
 
