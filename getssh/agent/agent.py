@@ -128,6 +128,7 @@ class Agent:
             ledger = self._session.ledger
             if not (ledger.unanswered or ledger.unknown_changes):
                 self._session.emit(Notice("No step is interrupted or unknown."))
+            await self._model.try_key_once()
             await self._executor.recovery.run(again=True)
             if ledger.unknown_changes:
                 self._session.emit(Notice(f"Still unknown:\n{recap.unknown_outcomes(ledger)}"))
@@ -202,6 +203,7 @@ class Agent:
         return self._executor.perform(both)
 
     async def _begin(self) -> None:
+        await self._model.try_key_once()
         self._bench.budget = self._context.step_budget
         self._executor.note_scope()
         await self._executor.recovery.run()

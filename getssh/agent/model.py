@@ -30,6 +30,7 @@ class Model:
         self._spending_limit = spending_limit
         self._patient = patient
         self._warned_of_price = False
+        self._asked_for_key: Provider | None = None
 
     @property
     def is_offline(self) -> bool:
@@ -37,11 +38,17 @@ class Model:
 
     async def load_key(self) -> ProviderError | None:
         """A key can be masked only once it is known. A failure is returned, so that the prompt can be kept first."""
+        self._asked_for_key = self.provider
         try:
             await self.provider.load_key()
         except ProviderError as error:
             return error
         return None
+
+    async def try_key_once(self) -> None:
+        """For work that needs the key only to mask it, and so must not wait for a locked keyring every time."""
+        if self._asked_for_key is not self.provider:
+            await self.load_key()
 
     async def reply(self, request: Request) -> Reply:
         """The next reply of the conversation, shown as it streams."""

@@ -198,6 +198,22 @@ async def test_a_key_from_a_password_manager_is_masked_in_the_very_first_prompt(
     assert server.key not in agent.path.read_text() + server.requests[0].text
 
 
+async def test_a_key_from_a_password_manager_is_masked_in_a_command_before_any_prompt(server, home, tmp_path):
+    server.configure(home, "openai")
+    (tmp_path / "note").write_text(f"seen {server.key} here")
+    async with open_agent() as agent:
+        events = await collect(agent.run_own(f"cat {tmp_path}/note"))
+    assert events.of(Result)[0].hosts[0].output == "seen [masked:secret] here"
+
+
+async def test_a_password_manager_that_fails_is_asked_once_for_the_users_own_commands(server, home, tmp_path):
+    server.configure(home, api_key_command=f"echo >>{tmp_path}/asked; false")
+    async with open_agent() as agent:
+        for _ in range(3):
+            assert statuses(await collect(agent.run_own("true"))) == ["ok"]
+    assert (tmp_path / "asked").read_text() == "\n"
+
+
 async def test_facts_and_notes_go_with_a_hosts_first_result_only(server, home):
     (home / "notes").mkdir()
     (home / "notes" / "local.md").write_text("Backups run at two.")
