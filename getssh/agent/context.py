@@ -131,7 +131,7 @@ class Context:
         sections = {
             "What the user typed; their constraints still hold": recap.user_words(records, room // 4),
             "Changes whose outcome is UNKNOWN; check before relying on them or repeating them": (
-                recap.unknown_outcomes(ledger)
+                recap.unknown_outcomes(ledger, room // 2)
             ),
             "Recent changes": recap.recent_changes(ledger, room // 5),
             "Summary": clip(summary, room // 4),

@@ -4,9 +4,10 @@ import pytest
 
 from getssh.agent import recap
 from getssh.agent.events import Notice
-from sessions.records import Conversation, Failure, Postmortem, Prompt, Result, Spent
+from sessions.records import Conversation, Failure, Marked, Postmortem, Prompt, Result, Spent
 from tests.lab.driver import collect, open_agent
 from tests.lab.provider_server import Fail, Raw, Say, call, run
+from tests.sessions.incident import ORIGIN, save, step
 
 GOAL = "Find out why the queue grows. Never restart the database."
 
@@ -107,6 +108,29 @@ async def test_a_postmortem_is_drafted_from_the_record(provider_server, home):
         events = await collect(agent.postmortem())
     assert events.of(Postmortem)[0].text == "## Cause\nThe queue."
     assert "queue=9000" in provider_server.requests[-1].text
+
+
+@pytest.mark.parametrize(("unknowns", "all_named"), [(3, True), (25, True), (400, False)])
+async def test_unknown_outcomes_never_fill_the_window(provider_server, home, unknowns, all_named):
+    provider_server.configure(home, context_window=8192)
+    provider_server.window = 8192
+    records = [Conversation("old", ORIGIN, "", ()), Prompt(GOAL)]
+    for n in range(unknowns):
+        arguments = {"hosts": ["gone"], "command": f"migrate --shard {n:03}" + " --option value" * 30, "why": "w"}
+        decision, result = step("run", {"gone": "unknown"}, arguments, own=True)
+        records += [decision, Marked(result.call, "gone", "launch", {}), result]
+    save(home, records)
+    provider_server.otherwise = work_through([*[run("seq 2000")] * 4, call("list_steps", search="shard 000")])
+    async with open_agent(resume="last", provider="lab", allow="reads", hosts="local") as agent:
+        events = await collect(agent.ask("go on"))
+    assert (events.of(Failure), provider_server.overflows) == ([], 0)
+    assert "-> unknown" in events.of(Result)[-1].report
+    for conversation in events.of(Conversation):
+        listed = conversation.opening.partition("UNKNOWN")[2].partition("\n\n")[0]
+        named = sum(f"shard {n:03}" in listed for n in range(unknowns))
+        assert (named == unknowns) == all_named
+        assert all_named or f"{unknowns - named} older" in listed
+        assert GOAL in conversation.opening
 
 
 def test_the_goal_and_early_constraints_outlast_a_thousand_prompts():
