@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from getssh.playbook.playbook import playbook
+from tests.lab.accounts import PASSWORD
 from tests.lab.driver import collect, open_agent
 from tests.lab.programs import require
 from tests.lab.provider_server import call
@@ -156,6 +157,27 @@ def test_a_rollout_keeps_its_order_and_stops_at_the_first_failure(play, sshd, tm
     done = play(records, "-i", "web1,web2,web3,", sshd=sshd)
     assert done.returncode != 0
     assert log.read_text().splitlines() == ["restart web3", "restart web1", "revert web1"], done.stdout
+
+
+def test_sudo_becomes_the_same_user_and_a_bad_sudoers_file_is_never_installed(play, accounts_sshd):
+    out, sudoers = accounts_sshd.scratch / "who", accounts_sshd.etc / "sudoers"
+    rights = sudoers.read_text()
+    records = [
+        *step("run", "admin", {"command": f"id -un >{out}.default"}, sudo=True),
+        *step("run", "admin", {"command": f"id -un >{out}.named"}, sudo=True, sudo_user="plain"),
+        *step("write_file", "admin", {"path": "/etc/sudoers", "content": f"{rights}# fine\n"}, sudo=True),
+        *step("write_file", "admin", {"path": "/etc/sudoers", "content": "admin ALL=(\n"}, sudo=True),
+    ]
+    # Other accounts can reach neither this test's folder nor, perhaps, its Python.
+    settings = {
+        "ansible_become_password": PASSWORD,
+        "ansible_python_interpreter": require("/usr/bin/python3"),
+        "ansible_remote_tmp": "~/.ansible",
+    }
+    done = play(records, "-i", "admin,", "-e", json.dumps(settings), sshd=accounts_sshd)
+    assert "failed to validate" in done.stdout, done.stdout + done.stderr
+    assert [out.with_suffix(end).read_text() for end in (".default", ".named")] == ["root\n", "plain\n"]
+    assert (sudoers.read_text(), sudoers.stat().st_mode & 0o777) == (f"{rights}# fine\n", 0o440)
 
 
 def test_a_rollout_that_reboots_waits_for_a_new_boot(play, sshd, tmp_path):
