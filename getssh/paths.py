@@ -25,3 +25,7 @@ def config_file() -> Path:
 
 def sessions_dir() -> Path:
     return state_dir() / "sessions"
+
+
+def history_file() -> Path:
+    return state_dir() / "history"

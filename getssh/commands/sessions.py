@@ -6,8 +6,9 @@ from datetime import datetime
 from getssh import paths
 from getssh.errors import Exit
 from getssh.options import Options
+from getssh.prompt_history import delete_with_history
 from getssh.terminal_text import one_line
-from sessions.listing import SessionInfo, delete_session, find_session, list_sessions, rename_session
+from sessions.listing import SessionInfo, find_session, list_sessions, rename_session
 from tools.masking import Masker
 
 
@@ -17,7 +18,7 @@ def main(options: Options) -> int:
         name, title = options.rename
         rename_session(find_session(folder, name), Masker().mask(title))
     elif options.delete is not None:
-        delete_session(find_session(folder, options.delete))
+        delete_with_history(find_session(folder, options.delete))
     else:
         sessions = list_sessions(folder, " ".join(options.search))
         for session in sessions:

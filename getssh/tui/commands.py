@@ -154,7 +154,10 @@ async def _image(controller: Controller, name: str) -> None:
 @command("sessions", "Open, search, rename or delete a session", "[words]")
 async def _sessions(controller: Controller, words: str) -> None:
     controller.require_idle()
-    chosen = await pick_session(controller.app, controller.agent, words)
+    try:
+        chosen = await pick_session(controller.app, controller.agent, words)
+    finally:
+        controller.history.load()  # a deleted session takes its messages along
     if chosen and chosen != controller.agent.session_id:
         await controller.open(chosen)
 

@@ -8,10 +8,10 @@ import copy
 import time
 from collections.abc import AsyncIterator
 
-from getssh import paths
 from getssh.agent.agent import Agent
 from getssh.agent.events import Event, Output, Progress
 from getssh.errors import UsageError
+from getssh.prompt_history import History
 from getssh.tui import status
 from getssh.tui.app import GetsshApp
 from getssh.tui.commands import Commands
@@ -19,7 +19,6 @@ from getssh.tui.completion import Completer, own_command
 from getssh.tui.entries import Note
 from getssh.tui.feed import Feed
 from getssh.tui.frontend import ScreenFrontend
-from getssh.tui.history import History
 from getssh.tui.leaving import cancel_turn
 from getssh.tui.line_view import Entry
 from getssh.tui.session_picker import pick_session
@@ -49,7 +48,7 @@ class Controller:
         """Clear while another session is being opened, so that a message waits for it."""
         self.activity = status.Activity()
         self._frontend = ScreenFrontend(app, self._announce_question)
-        self._history = History(paths.state_dir() / "history")
+        self.history = History()
         self._queued: list[str] = []
         self._turn: asyncio.Task[None] | None = None
         self._frame: asyncio.TimerHandle | None = None
@@ -64,7 +63,8 @@ class Controller:
             return None
         await controller.open(resume, first=True)
         apply_theme(app, controller.agent.config.theme)
-        app.composer.earlier = controller._history.entries
+        controller.history.load()
+        app.composer.earlier = controller.history.texts
         app.composer.complete = Completer(controller).complete
         app.composer.offer()
         return controller
@@ -113,7 +113,7 @@ class Controller:
 
     def submit(self, text: str) -> None:
         """What the user sent from the composer."""
-        self._history.add(self.agent.mask(text))
+        self.history.add(self.agent.session_id, self.agent.mask(text))
         self.app.transcript.go_to(None)
         if self.commands.start_typed(text):
             return

@@ -11,12 +11,13 @@ from textual import events
 from getssh import paths
 from getssh.agent.agent import Agent
 from getssh.errors import UsageError
+from getssh.prompt_history import delete_with_history
 from getssh.terminal_text import one_line
 from getssh.tui.app import GetsshApp
 from getssh.tui.layout import key_hints
 from getssh.tui.prompts import Choice, Item, Line, Picker
 from sessions.journal import SessionError, StorageError
-from sessions.listing import SessionInfo, delete_session, list_sessions, rename_session
+from sessions.listing import SessionInfo, list_sessions, rename_session
 from tools.masking import Masker
 
 SEARCH_DELAY = 0.2
@@ -99,4 +100,4 @@ async def _delete(app: GetsshApp, agent: Agent | None, session: SessionInfo) -> 
         raise UsageError("This session is open. Leave it with /new first.")
     words = f"Delete “{session.title or session.id}” and its output for good?"
     if await app.dock.ask(Choice("Delete", words, {"y": "delete", "n": "keep"})) == "y":
-        delete_session(session.path)
+        delete_with_history(session.path)

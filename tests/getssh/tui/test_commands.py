@@ -114,7 +114,7 @@ async def test_setup_of_a_region_without_a_keyring(open_app, home):
     assert config.provider == "kimi" and config.providers[0].region
 
 
-async def test_sessions_are_searched_renamed_opened_and_deleted(open_app, model):
+async def test_sessions_are_searched_renamed_opened_and_deleted(open_app, model, home):
     model.script("It is the giraffe.", "It is the walrus.")
     async with open_app(allow="reads", hosts="local") as user:
         user.send("first")
@@ -135,6 +135,10 @@ async def test_sessions_are_searched_renamed_opened_and_deleted(open_app, model)
         await user.answer("Sessions", "ctrl+d")
         await user.answer("Delete “Tusks”", "y")
         await user.until(lambda: [found.title for found in list_sessions(paths.sessions_dir())] == ["first neck"])
+        await user.answer("Sessions", "escape")
+        await user.until(lambda: "second" not in user.app.composer.earlier)
+        assert "first" in user.app.composer.earlier
+    assert ["first" in (kept := (home / "history").read_text()), "second" in kept] == [True, False]
 
 
 async def test_compact_postmortem_and_export(open_app, model, tmp_path, monkeypatch):

@@ -152,7 +152,7 @@ async def test_history_is_private_masked_and_outlasts_damage(open_app, model, ho
     assert stat.S_IMODE((home / "history").stat().st_mode) == 0o600
     assert secret not in (home / "history").read_text()
     with (home / "history").open("ab") as file:
-        file.write(b'7\n"torn\xff\n')
+        file.write(b'7\n{}\n{"session": "a", "text": 7}\n{"torn\xff\n')
     async with open_app() as user:
         user.press(*"draft", "up")
         await user.until(lambda: user.app.composer.text.startswith("two\nlines "))
