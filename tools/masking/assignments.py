@@ -23,7 +23,7 @@ _NAMES = {
 }
 _NAME_START = re.compile(r"[\w.-]{0,80}")
 # Matched backwards: indentation, `export`, a diff's mark, or a line number from `cat -n` or `grep -n`.
-_LINE_START = re.compile(r"(?:[ \t+-]|tropxe){0,60}+(?:(?::?\d+ *)?[\r\n\ufeff]|:\d+:\D)")
+_LINE_START = re.compile(r"(?>(?:[ \t+-]|tropxe){0,60})(?:(?::?\d+ *)?[\r\n\ufeff]|:\d+:\D)")
 
 _SECRET_NAME = re.compile(
     r"""(?:
@@ -40,8 +40,10 @@ _DIRECTIVE = re.compile(r"requirepass|masterauth|auth_pass|rootpw|bindpw|(?:[\w-
 # Matched backwards: what sets a variable in a Dockerfile, Apache, nginx, csh and fish.
 _SETTER = re.compile(r"[ \t]+(?:vne(?:tes)?|marap_\w+|[glux]+- tes)\b")
 
-_QUOTED = re.compile(r"""\\"((?:[^"\\\r\n]|\\[^"\r\n])*+)|"((?:[^"\\\r\n]|\\[^\r\n])*+)|'((?:[^'\r\n]|'')*+)""")
-_TO_LINE_END = re.compile(r"\S++(?:[ \t]++(?!#|[\w.-]{1,40}[=:])\S++)*+")
+_QUOTED = re.compile(
+    r"""\\"((?>(?:[^"\\\r\n]|\\[^"\r\n])*))|"((?>(?:[^"\\\r\n]|\\[^\r\n])*))|'((?>(?:[^'\r\n]|'')*))"""
+)
+_TO_LINE_END = re.compile(r"\S++(?>(?:[ \t]++(?!#|[\w.-]{1,40}[=:])\S++)*)")
 _TO_SPACE = re.compile(r"[^\s\0]+")
 _TO_DELIMITER = re.compile(r"""[^\s\0]+?(?=\\?["'`)\]},;]{0,4}(?![^\s\0])|[&;,][\w.-]{1,40}=|\\?["'][,}\]>]|\\n)""")
 _TO_TAG = re.compile(r"[^<\r\n]+(?=</)")

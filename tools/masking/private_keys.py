@@ -13,12 +13,12 @@ _LINE = re.compile(r"[^\r\n]+")
 _LONGEST_LINE = 400
 _HEADER = re.compile(r"\b(?:Proc-Type|DEK-Info|Version|Comment): |^[\s:+>#-]*+(?:\d{1,9}[\s:-]+)?$")
 # These match backwards, from a line's end: a log, grep or diff may put anything in front of the key's own text.
-_BODY = re.compile(r"""((?:[\s"',+$]|n\\|\\|M\^)*+)([A-Za-z0-9+/=]+)""")
-_LAST_LINES = re.compile(r"(?:\s*+[A-Za-z0-9+/=]{1,23}+(?=\s))?(?:\s*+[A-Za-z0-9+/=]{24,76}+[ \t]*+[\r\n])++")
+_BODY = re.compile(r"""((?>(?:[\s"',+$]|n\\|\\|M\^)*))([A-Za-z0-9+/=]+)""")
+_LAST_LINES = re.compile(r"(?:\s*+[A-Za-z0-9+/=]{1,23}+(?=\s))?(?>(?:\s*+[A-Za-z0-9+/=]{24,76}+[ \t]*+[\r\n])+)")
 # With text in front, only PEM's and OpenSSH's exact widths tell a key's line from a log's.
 _PREFIXED_LINES = re.compile(
     r"(?:\s*+[A-Za-z0-9+/=]{1,70}+[^\r\n]{1,200}+[\r\n])?"
-    r"(?:\s*+(?![0-9a-fA-F]{64})(?:[A-Za-z0-9+/=]{70}|[A-Za-z0-9+/=]{64})[ \t:-][^\r\n]{0,200}+[\r\n])++"
+    r"(?>(?:\s*+(?![0-9a-fA-F]{64})(?:[A-Za-z0-9+/=]{70}|[A-Za-z0-9+/=]{64})[ \t:-][^\r\n]{0,200}+[\r\n])+)"
 )
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
 

@@ -4,9 +4,9 @@ import re
 
 from tools.policy.usage import Usage
 
-_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.)*+"|[A-Za-z_]\w*|[\d.]+|\|\||&&|\+\+|--|[^ \t]""")
+_TOKEN = re.compile(r""""(?>(?:[^"\\\n]|\\.)*)"|[A-Za-z_]\w*|[\d.]+|\|\||&&|\+\+|--|[^ \t]""")
 # awks differ on a slash inside brackets, so a bracket that holds one is not accepted.
-_REGEX = re.compile(r"/(?:\[\^?+\]?+(?:\[:\w+:\]|\\[^/\n\]]|[^\]\n/\\])*+\]|\\.|[^/\\\n\[])*+/")
+_REGEX = re.compile(r"/(?>(?:\[\^?+\]?+(?>(?:\[:\w+:\]|\\[^/\n\]]|[^\]\n/\\])*)\]|\\.|[^/\\\n\[])*)/")
 # Also at the end of a longer word: to awk, `1e5system` is a number and a call.
 _FORBIDDEN = re.compile(r'\w*(?:system|getline|ARGV|ARGC|SYMTAB|extension)|[eExX]\w*printf?|[|@#\\"]')
 _BEFORE_REGEX = {"", *"(,{};!~=\n?:", "&&", "||"}

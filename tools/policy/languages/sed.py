@@ -5,13 +5,13 @@ import re
 from tools.policy.usage import Usage
 
 # seds differ on a delimiter inside brackets, so a bracket that holds one is not accepted.
-_REGEX = r"(?:\[\^?+\]?+(?:\[:\w+:\]|(?!{0})[^\]\n\[])*+\]|\\.|(?!{0})[^\\\n\[])*+"
+_REGEX = r"(?>(?:\[\^?+\]?+(?>(?:\[:\w+:\]|(?!{0})[^\]\n\[])*)\]|\\.|(?!{0})[^\\\n\[])*)"
 _ADDRESS = rf"(?:\d+(?:~\d+)?|\$|/{_REGEX.format('/')}/I?)"
 _COMMAND = re.compile(
     rf"""[\s;]*+(?:{_ADDRESS}(?:[ ]*,[ ]*(?:{_ADDRESS}|[+~]\d+))?)?[ ]*!?[ ]*
     (?: \{{
       | (?: [pPdDnNgGhHxlz=}}] | [qQ][ ]*\d* | [:btT][ ]*\w*
-          | s(?P<d>[/|#,@!:%~+=_]){_REGEX.format("(?P=d)")}(?P=d)(?:\\.|(?!(?P=d))[^\\\n])*+(?P=d)[gpiIm\d]*
+          | s(?P<d>[/|#,@!:%~+=_]){_REGEX.format("(?P=d)")}(?P=d)(?>(?:\\.|(?!(?P=d))[^\\\n])*)(?P=d)[gpiIm\d]*
           | y/[^/\\\n\[]*/[^/\\\n]*/
         )[ ]*(?=[;\n}}]|\Z)
     )""".replace("[/|#,", r"[/|\#,"),

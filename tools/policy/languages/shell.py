@@ -94,7 +94,7 @@ def read(usage: Usage) -> None:
 
 def printf(usage: Usage) -> None:
     """`-v name` and `%n` assign to a variable, and a name such as `a[$(...)]` runs a command."""
-    usage.require(r"(?!-[^-]|--\w)(?:[^%]|%[-+ #0-9.*']*+[%a-mo-zA-Z])*+", usage.operands[:1])
+    usage.require(r"(?!-[^-]|--\w)(?>(?:[^%]|%[-+ #0-9.*']*+[%a-mo-zA-Z])*)", usage.operands[:1])
     if [word.text for word in usage.operands[:1]] == ["--"]:
         usage.refuse_argument("--")
 
