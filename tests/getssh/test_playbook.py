@@ -25,6 +25,7 @@ def play(tmp_path):
         (tmp_path / "ansible.cfg").write_text(
             f"[defaults]\nremote_tmp = {tmp_path}/remote\ninterpreter_python = {sys.executable}\n"
             "[connection]\npipelining = true\n[ssh_connection]\n"
+            "usetty = false\n"  # an sshd that is not root cannot give one
             f"ssh_args = -F {sshd.ssh_config if sshd else os.devnull} -o KexAlgorithms=curve25519-sha256\n"
         )
         argv = [require("ansible-playbook"), *arguments, "play.yml"]
