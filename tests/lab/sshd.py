@@ -20,6 +20,7 @@ absolute paths. A name that was never added leads to `sshd.closed_port`, which r
 The fixture `accounts_sshd` is the same with accounts, PAM and sudoers of its own: see tests/lab/accounts.py.
 """
 
+import functools
 import getpass
 import os
 import signal
@@ -52,6 +53,14 @@ def make_key(path, kind="ed25519", passphrase=""):
     """Write a key pair, and return the public key's line."""
     subprocess.run([require("ssh-keygen"), "-q", "-t", kind, "-N", passphrase, "-C", "", "-f", path], check=True)
     return Path(f"{path}.pub").read_text().strip()
+
+
+@functools.cache
+def _no_bans():
+    """Since 9.8, sshd bans an address after failed logins, which the tests cause on purpose."""
+    setting = "PerSourcePenalties no"
+    tried = subprocess.run([require("sshd"), "-t", "-f", os.devnull, "-o", setting], capture_output=True, text=True)
+    return "" if "Bad configuration option" in tried.stderr else f"{setting}\n"
 
 
 def _bound_socket():
@@ -96,6 +105,7 @@ class Sshd:
             f"AuthorizedKeysFile {self.authorized_keys}\nPidFile {self.folder}/sshd.pid\n"
             "StrictModes no\nUsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
             f"PermitUserRC no\nMaxStartups 500\nAcceptEnv *\nSubsystem sftp internal-sftp\nSetEnv HOME={self.home}\n"
+            f"{_no_bans()}"
         )
 
     def _command(self):

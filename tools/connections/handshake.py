@@ -84,7 +84,10 @@ def _explain(error: Exception, hop: Hop, client: Client) -> HopError:
             return HopError(f"the jump host {hop.jumps[-1].name} cannot reach it: {error.reason[:300]}")
         case asyncssh.ConnectionLost() | ConnectionResetError() | BrokenPipeError():
             if not client.greeted:
-                return Dropped("the connection was closed before the SSH handshake")
+                return Dropped(
+                    "the connection was closed before the SSH handshake. sshd does that when it is too busy "
+                    "(MaxStartups), and for a while after failed or abandoned logins (PerSourcePenalties)"
+                )
             if client.asking:
                 return Dropped("the server closed the connection at a prompt")
             return HopError("the server closed the connection during login")
