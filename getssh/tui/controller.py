@@ -113,7 +113,9 @@ class Controller:
 
     def submit(self, text: str) -> None:
         """What the user sent from the composer."""
-        self.history.add(self.agent.session_id, self.agent.mask(text))
+        masked = self.agent.mask(text)
+        if masked == text or not own_command(text):  # a recalled command would run with its placeholder
+            self.history.add(self.agent.session_id, masked)
         self.app.transcript.go_to(None)
         if self.commands.start_typed(text):
             return

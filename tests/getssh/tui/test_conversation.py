@@ -160,6 +160,17 @@ async def test_history_is_private_masked_and_outlasts_damage(open_app, model, ho
         await user.until(lambda: user.app.composer.text == "draft")
 
 
+async def test_a_command_that_held_a_secret_cannot_be_recalled_with_its_placeholder(open_app, model):
+    async with open_app() as user:
+        user.send("!echo plain")
+        await user.finish("│ plain")
+        user.send("!echo DB_PASSWORD=fake-pw-123")
+        await user.finish("│ DB_PASSWORD=")
+        user.press("up")
+        await user.until(lambda: user.app.composer.text)
+        assert user.app.composer.text == "!echo plain"
+
+
 async def test_completion(open_app, provider_server, home):
     provider_server.configure(home, tables='[groups]\nweb = ["web[01-03]"]')
     async with open_app() as user:
