@@ -128,6 +128,7 @@ class Agent:
             ledger = self._session.ledger
             if not (ledger.unanswered or ledger.unknown_changes):
                 self._session.emit(Notice("No step is interrupted or unknown."))
+                return
             await self._model.try_key_once()
             await self._executor.recovery.run(again=True)
             if ledger.unknown_changes:
