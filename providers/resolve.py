@@ -5,10 +5,9 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from providers.base import ModelInfo, ProviderError
-from providers.catalogue.clouds import CLOUD_KEYS, cloud_address, cloud_keys_in, maker_of
 from providers.catalogue.preset import Preset, preset_for_host, presets
 from providers.catalogue.pricing import Price
-from providers.catalogue.settings import ModelSettings, ProviderSettings
+from providers.catalogue.settings import CLOUD_KEYS, ModelSettings, ProviderSettings
 from providers.catalogue.target import Target
 from providers.catalogue.traits import Traits, merged, with_tuples
 from providers.jsontext import Json
@@ -47,13 +46,18 @@ def resolve(
     own = _own_settings(settings, model_id)
     known_id = own.base_model or model_id
     cloud = preset if preset and preset.cloud else None
-    for key in cloud_keys_in(settings):
+    for key in settings.cloud_keys:
         if not cloud or key not in CLOUD_KEYS[cloud.cloud]:
             takers = (name for name, each in presets().items() if key in CLOUD_KEYS.get(each.cloud, ()))
             raise _unsupported(f"Provider {settings.name!r} has {key}, which needs another preset", takers)
-    kind, base_url, region = (
-        cloud_address(settings, cloud, known_id) if cloud else (*_address(settings, preset, known_id), "")
-    )
+    if cloud:
+        from providers.catalogue.clouds import cloud_address, maker_of
+
+        kind, base_url, region = cloud_address(settings, cloud, known_id)
+        maker, makers_id = maker_of(known_id)
+    else:
+        kind, base_url = _address(settings, preset, known_id)
+        maker, makers_id, region = preset, known_id, ""
     protocol_named(kind, settings.options)  # so that a broken adapter is heard of before the first prompt
     traits = _traits(own, preset, kind, model_id)
     is_catalogued = bool(cloud) or _vendor_traits(preset, kind, known_id).window is not None
@@ -64,7 +68,6 @@ def resolve(
     # A key that is stored for an added preset or a cloud stays with one endpoint: the others are not all the user's.
     is_keyed = preset and (cloud or (preset.file and preset.key_variables)) and _serves(preset, base_url)
     keyed = preset if is_keyed else official
-    maker, makers_id = maker_of(known_id) if cloud else (preset, known_id)
     listed_price = maker.entry(makers_id).get("price") if maker else None
     search, search_route = _search(settings, traits)
     cap = _field(traits.max_tokens_field, traits.max_tokens) if traits.max_tokens else {}
@@ -147,7 +150,7 @@ def _preset(settings: ProviderSettings, added: Mapping[str, Preset]) -> Preset |
     known = {**presets(), **added}
     preset = known.get(settings.preset or settings.name.lower())
     # An entry that is merely named `azure`, with an address and nothing of a cloud, has always been a plain gateway.
-    if preset and not (preset.cloud and settings.base_url and not settings.preset and not cloud_keys_in(settings)):
+    if preset and not (preset.cloud and settings.base_url and not settings.preset and not settings.cloud_keys):
         return preset
     if settings.preset:
         raise _unsupported(f"Provider {settings.name!r} names an unknown preset, {settings.preset!r}", known)
@@ -228,6 +231,8 @@ def _layered(traits: Traits, layer: Json, kind: str, model_id: str) -> Traits:
 def _vendor_traits(preset: Preset | None, kind: str, model_id: str) -> Traits:
     traits = default_traits(kind, model_id)
     if preset and preset.cloud:
+        from providers.catalogue.clouds import maker_of
+
         maker, makers_id = maker_of(model_id)
         traits = _vendor_traits(maker, kind, makers_id)
         # Not every cloud takes a cache mark for the whole request, or the maker's own search.

@@ -10,10 +10,10 @@ from providers.base import ProviderError, Request, ToolSpec
 from providers.blocks import Reply, Text, ToolResult, UserMessage
 from providers.catalogue.settings import ProviderSettings
 from providers.catalogue.target import Target
-from providers.http.client import encode
 from providers.http.decoding import Decoding
 from providers.http.transport import read_events
 from providers.jsontext import dump
+from providers.protocols.encoding import encode
 from providers.resolve import resolve
 
 __all__ = ["check_adapter"]

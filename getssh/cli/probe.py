@@ -86,7 +86,7 @@ class Probe:
 
     async def _ask(self, request: Request) -> Reply:
         started, arrivals = time.monotonic(), []
-        events = self.client.tape = []
+        events = self.client.link.tape = []
         async with asyncio.timeout(REPLY_SECONDS), aclosing(self.client.stream(request)) as stream:
             async for event in stream:
                 if isinstance(event, Delta):
@@ -98,7 +98,7 @@ class Probe:
         return event
 
     async def _cancel(self) -> None:
-        self.client.tape = None
+        self.client.link.tape = None
         request = Request("", (UserMessage((Text("Count from 1 to 300, one number a line."),)),))
         async with asyncio.timeout(REPLY_SECONDS), aclosing(self.client.stream(request)) as stream:
             async for event in stream:

@@ -11,16 +11,7 @@ from providers.base import ProviderError
 from providers.catalogue.preset import Preset, preset_for_model, presets
 from providers.catalogue.settings import ProviderSettings
 
-CLOUD_KEYS = {
-    "aws": ("profile", "sign_in", "instance_credentials"),
-    "google": ("project", "sign_in", "instance_credentials"),
-    "azure": ("resource", "sign_in", "instance_credentials"),
-}
 MAKERS = ("anthropic", "openai", "gemini")
-
-
-def cloud_keys_in(settings: ProviderSettings) -> list[str]:
-    return sorted({key for keys in CLOUD_KEYS.values() for key in keys if getattr(settings, key)})
 
 
 def maker_of(model_id: str) -> tuple[Preset | None, str]:

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
 KINDS = ("openai", "responses", "anthropic", "gemini", "dashscope")
+CLOUD_KEYS = {
+    "aws": ("profile", "sign_in", "instance_credentials"),
+    "google": ("project", "sign_in", "instance_credentials"),
+    "azure": ("resource", "sign_in", "instance_credentials"),
+}
 
 
 def installed_adapters() -> "EntryPoints":
@@ -104,6 +109,11 @@ class ProviderSettings(ModelSettings):
     reply_timeout: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     options: dict[str, Any] = {}
     model_overrides: dict[str, ModelSettings] = {}
+
+    @property
+    def cloud_keys(self) -> list[str]:
+        """Those that are set."""
+        return sorted({key for keys in CLOUD_KEYS.values() for key in keys if getattr(self, key)})
 
     @model_validator(mode="after")
     def _one_address(self) -> Self:

@@ -3,13 +3,15 @@
 import re
 import secrets
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from providers.base import ProviderError
 from providers.catalogue.settings import header_value
 from providers.catalogue.target import Target
-from providers.http.sign_in.base import Grant
-from providers.http.sign_in.session import SignIn
 from providers.jsontext import Json, dump
+
+if TYPE_CHECKING:
+    from providers.http.sign_in.base import Grant
 
 KeySource = Callable[[], Awaitable[str | None]]
 
@@ -26,13 +28,22 @@ class Auth:
         self._target = target
         self._key = key
         self._on_secret = on_secret
-        self._sign_in = SignIn(target, self.scrub) if target.signs_in else None
+        self._sign_in = None
+        if target.signs_in:
+            from providers.http.sign_in.session import SignIn
+
+            self._sign_in = SignIn(target, self.scrub)
         self.grant: Grant | None = None
         """The last sign-in, if there is no key."""
         self._forget_key = forget_key
         self._session = secrets.token_hex(16)
         # Short header values are words such as "prod", and removing those would garble every message.
         self._secrets = {word for value in target.settings.headers.values() for word in value.split() if len(word) >= 8}
+
+    @property
+    def sign_in_advice(self) -> str:
+        """Empty unless the requests are made with a sign-in."""
+        return self._sign_in.advice if self._sign_in and self.grant else ""
 
     async def load(self) -> str | None:
         """The key. Without one, `grant` is brought up to date."""

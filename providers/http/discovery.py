@@ -1,7 +1,8 @@
 """What a server says of a model that no preset knows: above all, the window that it is really loaded with."""
 
+import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ from providers.base import ModelInfo, ProviderError
 from providers.catalogue.target import Target
 from providers.http import listing
 from providers.http.failures import Rejection
+from providers.http.link import Link
 from providers.jsontext import Json, count, dig
 
 OLLAMA_WINDOW = 16_384
@@ -52,16 +54,11 @@ def notices(target: Target, earlier_window: int | None, *, is_final: bool) -> It
 
 
 class Discovery:
-    """One round of questions to a server. `fetch` takes a path from the server's root, and a body to post."""
+    """One round of questions to a server."""
 
-    def __init__(
-        self,
-        target: Target,
-        entries: Callable[[], Awaitable[list[Json]]],
-        fetch: Callable[[str, Json | None], Awaitable[Any]],
-    ) -> None:
-        self._target, self._entries, self._fetch = target, entries, fetch
-        self._unknown = ModelInfo(target.model.id)
+    def __init__(self, link: Link) -> None:
+        self._link, self._target = link, link.target
+        self._unknown = ModelInfo(link.target.model.id)
         self._was_down = False
 
     async def run(self) -> Found:
@@ -69,7 +66,7 @@ class Discovery:
         server = expected_server(self._target)
         if server == "ollama" and (found := await self._ollama()):
             return found
-        entries = await self._answer(self._entries()) or []
+        entries = await self._answer(listing.fetch_entries(self._link)) or []
         owners = [entry.get("owned_by") for entry in entries]
         listed_by = next((name for name, signs in _SIGNS.items() if signs[1] in owners), server)
         if listed_by == "ollama" != server and not self._target.needs_key and (found := await self._ollama()):
@@ -122,6 +119,14 @@ class Discovery:
 
     async def _ask(self, path: str, body: Json | None = None) -> Any:
         return await self._answer(self._fetch(path, body))
+
+    async def _fetch(self, path: str, body: Json | None) -> Any:
+        headers = await self._link.auth.headers("authorization")
+        try:
+            async with asyncio.timeout(listing.LISTING_SECONDS):
+                return await self._link.fetch(self._target.server_url + path, headers, body)
+        except TimeoutError:
+            raise Rejection("network", f"{self._target.name} gave no answer.") from None
 
     async def _answer(self, asking: Awaitable[Any]) -> Any:
         try:

@@ -9,7 +9,6 @@ from typing import Any, cast
 
 from providers.base import ErrorCode, ProviderError
 from providers.catalogue.target import Target
-from providers.http.sign_in.session import sign_in_advice
 from providers.jsontext import count, dig, mend, parse
 from providers.protocols.base import VendorError
 
@@ -112,9 +111,7 @@ def _fields(body: Any) -> dict[str, Any]:
     return inner if isinstance(inner, dict) else body | {"message": inner or body.get("message") or body.get("detail")}
 
 
-def classify(
-    error: VendorError, target: Target, scrub: Callable[[str], str], *, is_signed_in: bool = False
-) -> Rejection:
+def classify(error: VendorError, target: Target, scrub: Callable[[str], str], *, sign_in_advice: str = "") -> Rejection:
     fields = _fields(error.body)
     words = " ".join(str(text) for text in (fields.get("message"), dig(fields, "metadata", "raw")) if text)
     labels = [str(fields[name]) for name in ("code", "type", "status") if fields.get(name)]
@@ -129,8 +126,8 @@ def classify(
     code = _code(evidence, numbers, status, target)
     is_lasting = code == "server" and status != 503 and (status == 501 or bool(BEYOND_WAITING.search(evidence)))
     advice = _advice(code, evidence, target, is_lasting=is_lasting)
-    if code == "auth" and is_signed_in:
-        advice = f"{target.name} did not accept your sign-in, or it lacks access to the model. {sign_in_advice(target)}"
+    if code == "auth" and sign_in_advice:
+        advice = f"{target.name} did not accept your sign-in, or it lacks access to the model. {sign_in_advice}"
     message = _message(advice, _without_key(scrub(words)) if code == "auth" else scrub(words), error.status)
     rejection = Rejection(code, message, status=error.status, vendor_code=mend(scrub("".join(labels[:1]))[:80]))
     rejection.evidence = evidence

@@ -1,12 +1,19 @@
-"""One page of any vendor's list of models."""
+"""Any vendor's list of models."""
 
+import asyncio
 import re
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import urlencode
 
 from providers.base import ModelInfo, ProviderError
+from providers.http.link import Link, join
 from providers.jsontext import Json, count, dig, mend
+from providers.protocols.registry import declared_models, protocol_of
+from providers.resolve import completed
 
+LISTING_SECONDS = 10
+MAX_PAGES = 100
 WINDOW_FIELDS = (
     "max_input_tokens",
     "inputTokenLimit",
@@ -16,6 +23,42 @@ WINDOW_FIELDS = (
     "meta.n_ctx",
 )
 ANTHROPIC_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
+
+async def list_models(link: Link) -> list[ModelInfo]:
+    target = link.target
+    if target.cloud:
+        raise ProviderError("unsupported", f"{target.name} has no list of models. Type the ID that its console shows.")
+    listed = declared_models(target.kind) or filter(None, map(reported, await fetch_entries(link)))
+    return list({model.id: completed(target, model) for model in listed}.values())
+
+
+async def fetch_entries(link: Link) -> list[Json]:
+    target, protocol = link.target, protocol_of(link.target)
+    if path := target.traits.listing_path:
+        url, query, key_header = join(target.root_url, path), {}, "authorization"
+    else:
+        url, query = join(target.base_url, protocol.listing_path), protocol.listing_query
+        key_header = protocol.key_header
+    headers = await link.auth.headers(key_header)
+    try:
+        async with asyncio.timeout(LISTING_SECONDS):
+            return await _pages(link, url, query, headers)
+    except TimeoutError:
+        problem = f"{target.name} did not list its models within {LISTING_SECONDS} s."
+        raise ProviderError("network", f"{problem} A typed model ID still works.") from None
+
+
+async def _pages(link: Link, url: str, query: dict[str, str], headers: dict[str, str]) -> list[Json]:
+    found: list[Json] = []
+    for number in range(1, MAX_PAGES + 1):
+        page = await link.fetch(f"{url}?{urlencode(query, errors='replace')}" if query else url, headers)
+        found += entries(page)
+        following = next_page(page, number, len(found))
+        if following is None or query | following == query:
+            return found
+        query = query | following
+    raise ProviderError("limit", f"The list of models has more than {MAX_PAGES} pages. Type the model's ID.")
 
 
 def entries(page: Any) -> list[Json]:

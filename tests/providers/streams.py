@@ -5,9 +5,9 @@ import json
 from providers.base import Request, ToolSpec
 from providers.blocks import Text, ToolResult, UserMessage
 from providers.catalogue.settings import ProviderSettings
-from providers.http.client import encode
 from providers.http.decoding import Decoding
 from providers.http.transport import read_events
+from providers.protocols.encoding import encode
 from providers.resolve import resolve
 
 TOOLS = (ToolSpec("run", "Run a command.", {"type": "object", "properties": {"command": {"type": "string"}}}),)

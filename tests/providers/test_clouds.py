@@ -8,7 +8,7 @@ from getssh.config.schema import load_config
 from providers.base import ProviderError, Request, ToolSpec
 from providers.blocks import Text, UserMessage
 from providers.catalogue.settings import ProviderSettings
-from providers.http.client import encode
+from providers.protocols.encoding import encode
 from providers.resolve import resolve
 from tests.lab.vendors import clouds
 

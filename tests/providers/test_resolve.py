@@ -11,7 +11,6 @@ from providers.blocks import Usage
 from providers.catalogue import preset
 from providers.catalogue.preset import by_name, preset_for_model, presets
 from providers.catalogue.settings import ProviderSettings
-from providers.protocols.registry import PROTOCOLS
 from providers.resolve import resolve
 from tests.providers.streams import after, body, target
 
@@ -41,7 +40,7 @@ def test_a_duplicate_name_is_refused(tmp_path):
     with pytest.raises(ValueError, match="'twin' is registered twice"):
         preset.load(tmp_path)
     with pytest.raises(ValueError, match="'gemini' is registered twice"):
-        by_name([*PROTOCOLS.values(), PROTOCOLS["gemini"]])
+        by_name([*presets().values(), presets()["gemini"]])
 
 
 @pytest.mark.parametrize(

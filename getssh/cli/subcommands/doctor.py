@@ -134,7 +134,7 @@ async def _probe(options: Options) -> AsyncIterator[Checkup]:
         yield Checkup("provider", "fault", f"{failure.code}: {failure}")
     if options.capture:
         try:
-            options.capture.write_text(client.scrub(json.dumps(probe.capture(), indent=1)) + "\n")
+            options.capture.write_text(client.link.auth.scrub(json.dumps(probe.capture(), indent=1)) + "\n")
             yield Checkup("capture", "ok", str(options.capture))
         except OSError as error:
             yield Checkup("capture", "fault", f"cannot write {options.capture}: {error.strerror}")

@@ -21,15 +21,12 @@ _CLOUDS = {
 }
 
 
-def sign_in_advice(target: Target) -> str:
-    profile = f" --profile {target.settings.profile}" if target.settings.profile else ""
-    return f"Sign in with `{_CLOUDS[target.cloud][2]}{profile}`, then try again"
-
-
 class SignIn:
     def __init__(self, target: Target, scrub: Callable[[str], str]) -> None:
         self._target, self._scrub = target, scrub
         self._source: GrantSource | None = None
+        profile = f" --profile {target.settings.profile}" if target.settings.profile else ""
+        self.advice = f"Sign in with `{_CLOUDS[target.cloud][2]}{profile}`, then try again"
 
     def forget(self) -> None:
         self._source = None
@@ -64,4 +61,4 @@ class SignIn:
     def _failure(self, why: str) -> ProviderError:
         target, why = self._target, " ".join(self._scrub(why).split())[:MAX_QUOTE].rstrip(".")
         key = f", or set {target.key_variables[0]}" if target.key_variables else ""
-        return ProviderError("auth", f"Could not sign in to {target.name}: {why}. {sign_in_advice(target)}{key}.")
+        return ProviderError("auth", f"Could not sign in to {target.name}: {why}. {self.advice}{key}.")

@@ -20,7 +20,8 @@ from providers.base import Delta, Request
 from providers.blocks import Text, UserMessage
 from providers.catalogue.preset import presets
 from providers.catalogue.settings import ProviderSettings
-from providers.http import client
+from providers.http import retries
+from providers.protocols.encoding import encode
 from providers.resolve import resolve
 from tests.lab.provider_server import KEY, Fail, Say, run
 from tests.lab.vendors.base import Received
@@ -73,7 +74,7 @@ def ask(capsys, monkeypatch):
         return done
 
     monkeypatch.setattr(sys, "stdin", None)
-    monkeypatch.setattr(client, "RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(retries, "RETRY_SECONDS", (0, 0, 0))
     return ask
 
 
@@ -271,6 +272,6 @@ def test_every_model_offers_exactly_its_own_efforts(route):
         assert info.vision in (model.vision, None), name
         for effort in (None, "auto", *info.efforts):
             target = resolve(settings, name, effort)
-            call = client.encode(Request("Help.", (UserMessage((Text("hi"),)),)), target)
+            call = encode(Request("Help.", (UserMessage((Text("hi"),)),)), target)
             headers = {header.lower(): value for header, value in (target.traits.headers | call.headers).items()}
             PROTOCOLS[kind].read(Received("POST", call.path, headers, call.body, preset, kind))

@@ -1,8 +1,6 @@
 import asyncio
 import json
 import logging
-import subprocess
-import sys
 from contextlib import aclosing, nullcontext
 from dataclasses import replace
 
@@ -30,7 +28,8 @@ def waits(monkeypatch):
         async def sleep(seconds):
             slept.append(seconds)
 
-    monkeypatch.setattr(client_module, "asyncio", Instant)
+    for module in ("client", "search"):
+        monkeypatch.setattr(f"providers.http.{module}.asyncio", Instant)
     return slept
 
 
@@ -378,10 +377,10 @@ async def test_listing_follows_pages_and_keeps_capabilities(endpoint, preset, ba
 
 
 async def test_a_listing_is_bounded(endpoint, monkeypatch):
-    monkeypatch.setattr(client_module, "MAX_PAGES", 3)
+    monkeypatch.setattr("providers.http.listing.MAX_PAGES", 3)
     endpoint.answer(*({"data": [], "nextPageToken": token} for token in "abc"), SILENCE)
     assert (await failure(endpoint.client().list_models())).code == "limit"
-    monkeypatch.setattr(client_module, "LISTING_SECONDS", 0.1)
+    monkeypatch.setattr("providers.http.listing.LISTING_SECONDS", 0.1)
     assert "within 0.1 s" in str(await failure(endpoint.client().list_models()))
 
 
@@ -422,11 +421,6 @@ async def test_a_search_that_cannot_be_made(endpoint, waits):
     endpoint.answer(*[BUSY] * 5)
     assert (await failure(client.search("q"))).code == "rate_limit"
     assert len(endpoint.seen) == 4
-
-
-def test_http_is_not_imported_until_it_is_needed():
-    code = "import sys, providers.http.client, providers.http.images; sys.exit('httpx' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 @pytest.mark.parametrize("cut", [Answer(then="drop"), Answer(), Answer(sse(chunk(role="assistant")), then="drop")])

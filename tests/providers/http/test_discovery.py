@@ -95,13 +95,14 @@ async def test_lm_studio_is_asked_again_until_it_has_loaded_the_model(endpoint):
     def models(*instances):
         return {"models": [{"key": "m", "max_context_length": 131_072, "loaded_instances": instances}]}
 
-    names, loaded = listed(owned_by="organization_owner"), {"id": "m", "config": {"context_length": 9000}}
+    names, loaded = listed(owned_by="organization_owner"), {"id": "m", "config": {"context_length": 4096}}
     endpoint.answer(names, models(), names, models(loaded), sse(*chat_turn()))
     client = endpoint.client(path="/v1")
     await client.learn_model()
     assert client.model.window is None
     await collect(client)
-    assert (client.model.window, paths(endpoint)[3]) == (9000, "/api/v1/models")
+    assert (client.model.window, paths(endpoint)[3]) == (4096, "/api/v1/models")
+    assert "only 4,096 tokens" in "".join(await client.learn_model()) and await client.learn_model() == []
 
 
 @pytest.mark.parametrize(

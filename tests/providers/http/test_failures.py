@@ -158,7 +158,7 @@ ERRORS = [
 
 @pytest.mark.parametrize(("vendor", "status", "body", "code", "retries"), ERRORS)
 async def test_classification(endpoint, monkeypatch, vendor, status, body, code, retries):
-    monkeypatch.setattr("providers.http.client.RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr("providers.http.retries.RETRY_SECONDS", (0, 0, 0))
     endpoint.answer(*[Answer(sse(body) if status == 200 and isinstance(body, dict) else body, status)] * 5)
     with pytest.raises(ProviderError) as raised:
         await collect(endpoint.client(vendor, model="m"))

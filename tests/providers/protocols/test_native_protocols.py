@@ -4,7 +4,7 @@ import pytest
 
 from providers.base import ProviderError
 from providers.blocks import Source, Usage
-from providers.http.client import encode
+from providers.protocols.encoding import encode
 from tests.providers.streams import (
     ARGUMENTS,
     ASK,

@@ -10,10 +10,10 @@ import pytest
 from providers.base import ProviderError
 from providers.blocks import Image, Reply, Text, ToolResult, UserMessage
 from providers.catalogue.settings import KINDS
-from providers.http import transport
+from providers.http import event_stream
 from providers.protocols import assembler
 from providers.protocols.base import VendorError
-from providers.protocols.registry import PROTOCOLS
+from providers.protocols.registry import MODULES, protocol_named
 from tests.providers.streams import ARGUMENTS, ASK, QUESTION, TURNS, after, body, decode, joined, sse, target
 
 LENGTH = {"responses": "max_output_tokens", "anthropic": "max_tokens", "gemini": "incomplete"}
@@ -29,7 +29,8 @@ def turn(aim, **changes):
 
 
 def test_config_offers_exactly_the_registered_protocols():
-    assert set(KINDS) == set(PROTOCOLS) == set(TURNS)
+    assert set(KINDS) == set(MODULES) == set(TURNS)
+    assert [protocol_named(kind, {}).name for kind in KINDS] == list(KINDS)
 
 
 @pytest.mark.parametrize(
@@ -170,8 +171,8 @@ async def test_an_event_of_any_shape_gives_a_reply_or_a_clear_error(aim):
     [
         (assembler, "MAX_CHARACTERS", 30),
         (assembler, "MAX_BLOCKS", 2),
-        (transport, "MAX_EVENT_BYTES", 60),
-        (transport, "MAX_STREAM_BYTES", 400),
+        (event_stream, "MAX_EVENT_BYTES", 60),
+        (event_stream, "MAX_STREAM_BYTES", 400),
     ],
 )
 async def test_a_reply_is_bounded(aim, monkeypatch, module, limit, value):
