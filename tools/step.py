@@ -119,6 +119,16 @@ class StepHandle:
 Arguments = TypeVar("Arguments")
 
 
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The other end of a copy: files that a step reads on further hosts."""
+
+    hosts: tuple[str, ...]
+    paths: tuple[str, ...]
+    """As named, then every file that they come to."""
+    sudo: bool = False
+
+
 @dataclass(frozen=True)
 class Plan(Generic[Arguments]):
     """All that a step would do. The policy judges it and the card shows it."""
@@ -134,6 +144,8 @@ class Plan(Generic[Arguments]):
     """getssh's own fixed reads, which the card lists on request."""
     paths: tuple[str, ...] = ()
     """The file as named, then any other path that it resolves to."""
+    source: Source | None = None
+    """The scope and the rules hold there too."""
     writes: bool = False
     """The step is a change whatever its commands are."""
     only_reads: bool = False

@@ -77,6 +77,8 @@ class Tool(ABC, Generic[Arguments]):
     """Nothing tells its changes from destructive ones, so `--allow changes` does not cover them."""
     offered_again: ClassVar[bool] = False
     """A job of this tool that getssh quit in is put to the user again, since it cannot go on by itself."""
+    may_name_local: ClassVar[bool] = False
+    """Its plan may name `local` where that is outside the scope. The user is then asked, whatever else allows it."""
 
     def __init__(self, context: ToolContext) -> None:
         self.context = context

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pydantic_core import from_json
@@ -12,6 +12,7 @@ from providers.blocks import ToolCall
 from providers.jsontext import parse_object
 from tools.builtin.registry import registered_tools
 from tools.errors import InvalidCall
+from tools.hosts.names import LOCAL
 from tools.schema import Json
 from tools.step import Plan
 from tools.tool import Tool, ToolContext
@@ -19,6 +20,8 @@ from tools.tool import Tool, ToolContext
 Starter = Literal["model", "typed", "menu", "exec", "recovery"]
 """Who started a step: the model; the user, by typing a command or by choosing one such as /undo; `getssh exec`; or
 recovery, which offers the check that an interrupted rollout never came to."""
+
+_LOCAL_IS_OUTSIDE = "This reaches your own machine, which is not among this session's hosts."
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,10 @@ class Toolbox:
         """A tool's plan for these arguments, held to the session's hosts. Raises `InvalidCall`."""
         tool = self.tools[name]
         plan = tool.plan(tool.parse(arguments))
-        self._context.scope.require(plan.hosts)
+        scope, hosts = self._context.scope, (*plan.hosts, *(plan.source.hosts if plan.source else ()))
+        if tool.may_name_local and LOCAL in hosts and scope.chosen is not None and LOCAL not in scope.chosen:
+            hosts, plan = tuple(host for host in hosts if host != LOCAL), replace(plan, caution=_LOCAL_IS_OUTSIDE)
+        scope.require(hosts)
         return plan
 
 
