@@ -23,6 +23,7 @@ The fixture `accounts_sshd` is the same with accounts, PAM and sudoers of its ow
 import functools
 import getpass
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -149,7 +150,7 @@ class Sshd:
         return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
 
     def logins(self):
-        return self.log.read_text().count("Accepted ")
+        return len(re.findall(r"Accepted \S+ for ", self.log.read_text()))
 
     @property
     def pid(self):

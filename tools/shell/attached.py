@@ -22,9 +22,10 @@ START_TIMEOUT = 120
 """Seconds for the last of the input to arrive, and for the making of a receipt."""
 # Free processes that each way of running needs, with room for the command's shell and a pipeline of two.
 _FOR_A_READ, _FOR_A_TIMER, _FOR_A_RECEIPT = 4, 6, 11
+_AFTERWORD_TIMEOUT = 3
 
 
-def attached_script(command: Command, *, change: bool, merge_stderr: bool = True) -> str:
+def attached_script(command: Command, *, change: bool, merge_stderr: bool = True, afterword: str = "") -> str:
     """Defines gs_run_attached. It holds only the parts in use, as its length is most of what a read costs a host."""
     return compose(
         "channel",
@@ -36,6 +37,7 @@ def attached_script(command: Command, *, change: bool, merge_stderr: bool = True
         "attached",
         command=command.text,
         input="",
+        afterword=afterword,
         errors=1 if merge_stderr else 4,
         outlives_link="1" if change else "",
         grace=CHANGE_GRACE if change else READ_GRACE,
@@ -53,15 +55,24 @@ async def run_attached(
     *,
     merge_stderr: bool = True,
     hands_off: Callable[[], str] = str,
+    afterword: str = "",
 ) -> Ending:
-    """Run a command that ends with its link. Raises `NotRun`."""
+    """Run a command that ends with its link. Raises `NotRun`.
+
+    `afterword` is a short script of getssh's own, to run once the command has exited. That takes no channel and no
+    round trip of its own. Its lines come as the message `afterword`, each ending in a tab.
+    """
     if channel.merged and not merge_stderr:
         command = replace(command, text=with_errors_aside(command.text, channel.tag))
-    channel.send(attached_script(command, change=False, merge_stderr=merge_stderr) + "gs_run_attached", on_stdout)
+    script = attached_script(command, change=False, merge_stderr=merge_stderr, afterword=afterword)
+    channel.send(script + "gs_run_attached", on_stdout)
     if command.stdin:
         await unless_stopped(channel.upload(command.stdin), stop)
         await channel.await_message("started", "alone", timeout=START_TIMEOUT, stop=stop)
-    in_time = await channel.ends_within(command.timeout, stop)
+    deadline = asyncio.get_running_loop().time() + command.timeout
+    if afterword:
+        await _see_out_afterword(channel, command.timeout, stop)
+    in_time = await channel.ends_within(deadline - asyncio.get_running_loop().time(), stop)
     if not in_time and "alone" not in channel.messages:
         await channel.stop_command(READ_GRACE + STOP_SLACK)
 
@@ -75,6 +86,13 @@ async def run_attached(
     else:
         ending = own_exit(channel)
     return ending.noting(endings.crowding(messages))
+
+
+async def _see_out_afterword(channel: ScriptChannel, timeout: float, stop: asyncio.Event) -> None:
+    """One that hangs, as `id` does without its directory server, must not hold up the command's result."""
+    await channel.await_message("exit", timeout=timeout, stop=stop)
+    if "exit" in channel.messages and not await channel.ends_within(_AFTERWORD_TIMEOUT, stop):
+        channel.write_line("stop")
 
 
 def own_exit(channel: ScriptChannel) -> Ending:

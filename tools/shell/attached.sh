@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # Run a command on the channel itself, leaving nothing on the host.
-# Given: gs_command, gs_errors (the descriptor for its stderr), gs_input, gs_outlives_link, gs_spare and
-# gs_needed (the processes that it takes to watch over the command).
+# Given: gs_command, gs_errors (the descriptor for its stderr), gs_input, gs_outlives_link, gs_spare,
+# gs_needed (the processes that it takes to watch over the command) and gs_afterword (a script, or nothing).
 
 gs_report() {
     gs_say "$@"
@@ -41,6 +41,7 @@ gs_run_attached() {
     fi
     gs_status=$?
     gs_say exit "$gs_status"
+    [ -z "$gs_afterword" ] || gs_say afterword "$(eval "$gs_afterword" 3<&- 4>&- | tr '\n' '\t')"
     kill -s USR1 "$gs_watcher" "$gs_listener"
     wait
     exit "$gs_status"

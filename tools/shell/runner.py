@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -18,6 +19,7 @@ from tools.shell.attached import run_attached
 from tools.shell.capture import HOST_LIMIT, Capture
 from tools.shell.channel import ScriptChannel, unless_stopped
 from tools.shell.command import Command, Ending, NotRun, RawResult
+from tools.shell.endings import Messages
 from tools.shell.passwords import Passwords
 from tools.shell.receipts import DetachedCommand, Launch, receipt_name
 from tools.shell.scripts import source
@@ -33,6 +35,7 @@ AnyResult = TypeVar("AnyResult", HostResult, RawResult)
 
 _CHORE_TIMEOUT = 10
 """Seconds for facts, a boot ID or the removal of receipts."""
+_FACTS_BYTES = 1000
 _REMOVALS_AT_ONCE = 32
 REMOVAL_SECONDS_PER_HOST = 0.25
 _INNER_SUDO = re.compile(r"^sudo: (a terminal is required|no tty present|a password is required)", re.MULTILINE)
@@ -51,6 +54,8 @@ class Shell:
         """Entered for as long as a prompt for a password or a code may be about to appear."""
         self._asked_for: set[tuple[str, bool, str | None]] = {(LOCAL, False, None)}
         """Each host and privilege whose questions, if it has any, are over."""
+        self.wants_facts: Callable[[str], bool] = lambda host: False
+        """Whether `facts` will be asked for this host's, so that a read may as well bring them along."""
         self._facts: dict[str, str] = {}
         self._spent: dict[str, dict[str, list[Launch]]] = {}
         """By step and host, the receipts that have given their answer."""
@@ -85,7 +90,8 @@ class Shell:
         With `detached=False` it runs as a read does: any number of times, leaving nothing, and ending with the link.
         """
 
-        text = command.text
+        text, command = command.text, lift_sudo(command)
+        with_facts = not command.sudo and host not in self._facts and self.wants_facts(host)
 
         async def attempt(channel: ScriptChannel, command: Command, retry: bool) -> HostResult:
             capture = self._capture(host, step, part)
@@ -96,15 +102,17 @@ class Shell:
                 ending = await self._detached(host, step, capture, text).launch(channel, command, part, name, room)
                 self._note_spent(host, step, part, ending)
             else:
+                facts, hands_off = source("facts") if with_facts else "", partial(step.hands_off, text)
                 ending = await run_attached(
-                    channel, command, capture.feed, step.stop, hands_off=lambda: step.hands_off(text)
+                    channel, command, capture.feed, step.stop, hands_off=hands_off, afterword=facts
                 )
+                self._take_afterword(host, channel.messages)
             return capture.result(ending)
 
-        if refusal := step.refusal(host, part, command.text):
+        if refusal := step.refusal(host, part, text):
             return HostResult(host, "denied", note=refusal)
         try:
-            result = await self._with_privilege(host, lift_sudo(command), step.id, step.stop, attempt)
+            result = await self._with_privilege(host, command, step.id, step.stop, attempt)
         except NotRun as error:
             return HostResult(host, error.status, note=self._masker.mask(error.note))
         if _INNER_SUDO.search(result.output):
@@ -148,7 +156,7 @@ class Shell:
     async def facts(self, host: str) -> str:
         """One masked line about the host's system, or nothing if it cannot be had."""
         if host not in self._facts:
-            result = await self.script(host, Command(source("facts"), _CHORE_TIMEOUT), limit=1000)
+            result = await self.script(host, Command(source("facts"), _CHORE_TIMEOUT), limit=_FACTS_BYTES)
             if result.exit is None:
                 return ""
             self._facts[host] = self._masker.mask("; ".join(result.stdout.decode(errors="replace").splitlines()))
@@ -196,6 +204,10 @@ class Shell:
                 raise
         self._asked_for.add(access)
         return route
+
+    def _take_afterword(self, host: str, messages: Messages) -> None:
+        if facts := messages.get("afterword", "")[:_FACTS_BYTES].rstrip("\t"):
+            self._facts[host] = self._masker.mask(facts.replace("\t", "; "))
 
     def _capture(self, host: str, step: StepHandle, part: str) -> Capture:
         encoding = self.connections.inventory.settings(host).encoding

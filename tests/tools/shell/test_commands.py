@@ -212,6 +212,27 @@ async def test_facts_and_the_boot_id_describe_the_host(shell, sshd):
     assert not list(sshd.home.iterdir())
 
 
+async def test_a_read_brings_the_facts_along_where_they_are_wanted(shell, sshd):
+    sshd.configure("LogLevel VERBOSE")
+    sshd.add("other")
+    shell.wants_facts = {"lab"}.__contains__
+    for host, sessions in ("lab", 1), ("other", 3):
+        result = await shell.run(host, Command("printf hi; exit 3", 60), new_step())
+        assert (result.status, result.exit, result.output, result.note) == ("failed", 3, "hi", "")
+        assert f"shell: bash; account: {sshd.user}; time zone" in await shell.facts(host)
+        assert sshd.log.read_text().count("Starting session") == sessions
+
+
+@pytest.mark.parametrize("timeout", [60, 1])
+async def test_facts_that_hang_are_ended_and_leave_the_read_its_result(shell, monkeypatch, timeout):
+    sleep = unique_sleep()
+    monkeypatch.setattr("tools.shell.runner.source", lambda name: f"echo half; {sleep}")
+    monkeypatch.setattr("tools.shell.attached._AFTERWORD_TIMEOUT", 0.2 if timeout == 60 else 1.5)
+    shell.wants_facts = lambda host: True
+    result = await shell.run("local", Command("echo hi", timeout), new_step())
+    assert (result.status, result.output, result.note, sleeping(sleep)) == ("ok", "hi\n", "", 0)
+
+
 GIBIBYTE = """
 import asyncio, pathlib, resource, sys
 from tests.lab.shell import UTILITIES, new_step, offer_only, open_shell

@@ -7,7 +7,11 @@ from tools.connections.terminal import Terminal, TerminalRequest
 
 
 class LinkUnusable(Exception):
-    """This login cannot start the command, and has not. Another login may."""
+    """This login cannot start the command, and has sent it no input. Another login may.
+
+    A link that died while idle cannot tell whether the command line arrived. So that line must only read, or else wait
+    for its input, as the shell of a `ScriptChannel` does.
+    """
 
 
 class Link(Protocol):

@@ -9,8 +9,9 @@ import asyncssh
 from asyncssh import SSHKey, SSHKeyPair
 
 from tools.connections.ssh.hop import USE_OPENSSH, Destination, Hop
-from tools.connections.ssh.in_process.identities import Identities, agent_socket
+from tools.connections.ssh.in_process.identities import FileKey, Identities, agent_socket
 from tools.connections.ssh.in_process.known_hosts import KnownKeys
+from tools.connections.ssh.in_process.shortcuts import skip_query_for_key, skip_wait_for_service
 from tools.connections.ssh.login_prompts import LoginPrompts
 
 # Only the account's password is kept for a reconnection. Any other prompt may be for a one-time code.
@@ -50,6 +51,7 @@ class Client(asyncssh.SSHClient):
 
     def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
         self._connection = conn
+        skip_wait_for_service(conn)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._leave_agent()
@@ -80,7 +82,10 @@ class Client(asyncssh.SSHClient):
         if self._keys is None:
             in_agent = await self._agent_keys()
             self._keys = self._credentials.identities.offer(self._hop, in_agent, self._login_prompts, self._notes)
-        return await anext(self._keys, None)
+        key = await anext(self._keys, None)
+        if isinstance(key, FileKey) and key.at_hand:
+            skip_query_for_key(self._connection)
+        return key
 
     async def _agent_keys(self) -> Sequence[SSHKeyPair]:
         if path := agent_socket(self._hop):

@@ -19,13 +19,15 @@ from tools.connections.ssh.login_prompts import LoginPrompts
 _PASSPHRASE_TRIES = 3
 
 
-class _FileKey(SSHKeyPair):
-    """Offered by its public half. The private half is opened only once a server has said that it would do."""
+class FileKey(SSHKeyPair):
+    """Offered by its public half. Unless `at_hand`, the private half is opened only once a server would take it."""
 
-    def __init__(self, public: SSHKey, open_private: Callable[[], Awaitable[SSHKey]]) -> None:
+    def __init__(self, public: SSHKey, open_private: Callable[[], Awaitable[SSHKey]], *, at_hand: bool = False) -> None:
         algorithms = public.sig_algorithms
         super().__init__(public.algorithm, public.algorithm, algorithms, algorithms, public.public_data, None)
         self._open_private = open_private
+        self.at_hand = at_hand
+        """Signing asks the user nothing, and takes less time than asking the server first."""
 
     async def sign_async(self, data: bytes) -> bytes:
         return (await self._open_private()).sign(data, self.sig_algorithm)
@@ -81,7 +83,7 @@ class Identities:
             keys = [key for key in keys if key.public_data in named]
         held = {key.public_data for key in keys}
         keys += [
-            _FileKey(half, partial(opener, path))
+            FileKey(half, partial(opener, path), at_hand=self._is_at_hand(path, half))
             for path, half in halves.items()
             if half and half.public_data not in held
         ]
@@ -95,7 +97,16 @@ class Identities:
             yield key
         for path in (path for path, half in halves.items() if not half and os.access(path, os.F_OK)):
             with suppress(ValueError):  # an encrypted PEM file hides even its public half
-                yield _FileKey(await opener(path), partial(opener, path))
+                yield FileKey(await opener(path), partial(opener, path))
+
+    def _is_at_hand(self, path: Path, public: SSHKey) -> bool:
+        """An RSA signature takes milliseconds, which is too dear for a key that no host of a fleet has wanted."""
+        with suppress(OSError, ValueError):
+            content = path.read_bytes()
+            if content not in self._opened and public.algorithm.startswith((b"ssh-ed", b"ecdsa-")):
+                self._opened[content] = _import_private(content, None)
+            return content in self._opened
+        return False
 
     async def _open(self, path: Path, *, hop: Hop, prompts: LoginPrompts, notes: list[str]) -> SSHKey:
         """Raises ValueError, on which asyncssh moves to the next key."""

@@ -11,6 +11,7 @@ import asyncssh
 
 from tools.connections.base import Sink, Unreachable
 from tools.connections.ssh.hop import Hop
+from tools.connections.ssh.in_process.channels import Channels
 from tools.connections.ssh.in_process.terminal import open_terminal
 from tools.connections.ssh.link import LinkUnusable
 from tools.connections.terminal import Terminal, TerminalRequest
@@ -134,7 +135,8 @@ class AsyncsshLink:
     def __init__(self, connection: asyncssh.SSHClientConnection, hop: Hop, env: dict[str, str]) -> None:
         self.connection = connection
         self._hop = hop
-        self._env = [(os.fsencode(name), os.fsencode(value)) for name, value in hop.environment(env).items()]
+        self._env = {os.fsencode(name): os.fsencode(value) for name, value in hop.environment(env).items()}
+        self._channels = Channels(connection)
         self._lost = False
         self._signs_of_life = 0
 
@@ -158,19 +160,20 @@ class AsyncsshLink:
                 continue
             if last:
                 channel.when_closed(self.connection.close)
+            else:
+                self._channels.open_ahead()
             return channel
         raise LinkUnusable(refusal)
 
     async def terminal(self, request: TerminalRequest) -> Terminal:
-        return await open_terminal(self.connection, request, self._env, self._hop.connect_timeout)
+        return await open_terminal(self._channels.take(), request, self._env, self._hop.connect_timeout)
 
     async def _open(self, channel: AsyncsshProcess, command_line: str, timeout: float) -> None:
-        signs_of_life = self._signs_of_life
+        signs_of_life, session = self._signs_of_life, self._channels.take()
+        was_open = session.is_open
         try:
             async with asyncio.timeout(timeout) as deadline:
-                await self.connection.create_session(
-                    lambda: channel, command_line, env=self._env, encoding=None, request_pty=False
-                )
+                await session.start(channel, command_line, self._env)
         except asyncio.CancelledError:
             channel.close()
             raise
@@ -178,20 +181,22 @@ class AsyncsshLink:
             if isinstance(error, asyncssh.ChannelOpenError) and self.alive:
                 raise
             channel.close()
-            if deadline.expired() and channel.opened:
+            answered = channel.opened and not was_open  # a spare says nothing of a link that died while idle
+            if deadline.expired() and answered:
                 silence = f"the server opened a channel, but did not start a shell on it within {timeout:g} s"
                 raise Unreachable(f"{self._hop.label}: {silence}") from None
             if deadline.expired() and signs_of_life != self._signs_of_life:
                 raise LinkUnusable("the connection is too busy") from None  # with another step, which must not lose it
             self._lost = True
             self.connection.abort()
-            # With the channel open the command may have been sent, so that is a lost link and no reason to try again.
-            if not channel.opened:
+            # A link that was alive just now has probably carried the command, so that is no reason to try again.
+            if not answered:
                 raise LinkUnusable("the connection was lost") from None
 
     def _note_life(self) -> None:
         self._signs_of_life += 1
 
     async def aclose(self) -> None:
+        self._channels.close_spare()
         self.connection.close()
         await self.connection.wait_closed()

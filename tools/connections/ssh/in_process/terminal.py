@@ -2,12 +2,13 @@
 
 import asyncio
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 import asyncssh
 
 from tools.connections.base import Sink
+from tools.connections.ssh.in_process.channels import SessionChannel
 from tools.connections.ssh.link import LinkUnusable
 from tools.connections.terminal import Size, TerminalRequest
 
@@ -56,24 +57,13 @@ class AsyncsshTerminal(asyncssh.SSHClientSession[bytes]):
 
 
 async def open_terminal(
-    connection: asyncssh.SSHClientConnection,
-    request: TerminalRequest,
-    env: Sequence[tuple[bytes, bytes]],
-    timeout: float,
+    channel: SessionChannel, request: TerminalRequest, env: Mapping[bytes, bytes], timeout: float
 ) -> AsyncsshTerminal:
     """Raises `LinkUnusable`."""
     terminal = AsyncsshTerminal(request.on_output)
     try:
         async with asyncio.timeout(timeout):
-            await connection.create_session(
-                lambda: terminal,
-                request.command_line or None,
-                env=env,
-                encoding=None,
-                request_pty="force",
-                term_type=request.kind,
-                term_size=request.size,
-            )
+            await channel.start(terminal, request.command_line or None, env, request)
     except asyncssh.Error as error:
         raise LinkUnusable(f"the server gives no terminal: {error.reason[:300]}") from None
     except OSError:
