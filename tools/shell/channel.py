@@ -228,6 +228,11 @@ class ScriptChannel:
             await asyncio.sleep(0)
         self.write_line(f"\\c{self._nonce}")
 
+    async def feed(self, data: bytes) -> None:
+        """Send bytes as they are, and wait until they have all but left or the script has ended."""
+        self._process.write(data)
+        await self._process.drain()
+
     def write_line(self, line: str) -> None:
         self._process.write(line.encode(errors="surrogateescape") + b"\n")
 
@@ -235,6 +240,11 @@ class ScriptChannel:
     def exit(self) -> int | None:
         """The script's own exit status, once it and all the output have arrived."""
         return self._exit.result() if self._exit.done() else None
+
+    @property
+    def has_ended(self) -> bool:
+        """The script has, or its link."""
+        return self._exit.done()
 
     def why_unstarted(self) -> NotRun:
         """For a script that is known not to have got as far as its command."""

@@ -26,6 +26,9 @@ class Link(Protocol):
     ) -> Process:
         """Raises `LinkUnusable`. With `last`, the login ends when the process does."""
 
+    async def reserve_channel(self) -> bool:
+        """Whether one more command is sure of a channel, beside those that run or have reserved theirs."""
+
     async def terminal(self, request: TerminalRequest) -> Terminal:
         """Raises `LinkUnusable`."""
 

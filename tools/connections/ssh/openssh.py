@@ -83,6 +83,9 @@ class OpensshLink:
             self._closing = asyncio.create_task(self._close_after(command))
         return command
 
+    async def reserve_channel(self) -> bool:
+        return False  # ssh opens a channel only with its command
+
     async def terminal(self, request: TerminalRequest) -> Terminal:
         if not await self._master_answers():
             raise LinkUnusable("the connection was lost")

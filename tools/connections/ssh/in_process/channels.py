@@ -51,7 +51,7 @@ class SessionChannel(asyncssh.SSHClientChannel[bytes]):
         self.opening.add_done_callback(lambda _: self.close())
 
     async def _ask(self) -> SSHPacket | asyncssh.Error:
-        if self._conn is None:
+        if self._conn is None or self._conn.is_closed():
             return asyncssh.ConnectionLost("the connection was closed")
         try:
             return await super()._open(b"session")
@@ -70,29 +70,36 @@ class Channels:
 
     def __init__(self, connection: asyncssh.SSHClientConnection) -> None:
         self._connection = connection
-        self._spare: SessionChannel | None = None
-        self._expiry: asyncio.TimerHandle | None = None
+        self._spares: dict[SessionChannel, asyncio.TimerHandle] = {}
+        """With its expiry. One that was refused stays until then, so that the server is not asked with each command."""
 
     def take(self) -> SessionChannel:
-        """The spare if there is one, so that it never keeps a command from the last of the server's MaxSessions."""
-        spare = self._spare
-        if spare and (spare.is_open or not spare.opening.done()):
-            self._forget_spare()
-            return spare
+        """A spare if there is one, so that none keeps a command from the last of the server's MaxSessions."""
+        for spare in self._spares:
+            if spare.is_open or not spare.opening.done():
+                self._spares.pop(spare).cancel()
+                return spare
         return SessionChannel(self._connection)
 
     def open_ahead(self) -> None:
-        """A spare that the server has refused or closed stays until it expires, so that it is not asked each time."""
-        if not self._spare and not self._connection.is_closed():
-            self._spare = SessionChannel(self._connection)
-            self._expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.close_spare)
+        if not self._spares:
+            self._add_spare()
 
-    def close_spare(self) -> None:
-        if self._spare:
-            self._spare.give_back()
-        self._forget_spare()
+    async def reserve(self) -> bool:
+        """Open one more spare. Whether the server had room for it."""
+        if any(spare.opening.done() and not spare.is_open for spare in self._spares):
+            return False
+        return not isinstance(await asyncio.shield(self._add_spare().opening), asyncssh.Error)
 
-    def _forget_spare(self) -> None:
-        if self._expiry:
-            self._expiry.cancel()
-        self._spare = self._expiry = None
+    def close(self) -> None:
+        for spare in list(self._spares):
+            self._expire(spare)
+
+    def _add_spare(self) -> SessionChannel:
+        spare = SessionChannel(self._connection)
+        self._spares[spare] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._expire, spare)
+        return spare
+
+    def _expire(self, spare: SessionChannel) -> None:
+        self._spares.pop(spare).cancel()
+        spare.give_back()

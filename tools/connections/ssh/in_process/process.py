@@ -165,6 +165,12 @@ class AsyncsshLink:
             return channel
         raise LinkUnusable(refusal)
 
+    async def reserve_channel(self) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._hop.connect_timeout):
+                return await self._channels.reserve()
+        return False
+
     async def terminal(self, request: TerminalRequest) -> Terminal:
         return await open_terminal(self._channels.take(), request, self._env, self._hop.connect_timeout)
 
@@ -197,6 +203,6 @@ class AsyncsshLink:
         self._signs_of_life += 1
 
     async def aclose(self) -> None:
-        self._channels.close_spare()
+        self._channels.close()
         self.connection.close()
         await self.connection.wait_closed()
