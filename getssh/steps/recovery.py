@@ -13,6 +13,7 @@ from sessions.records import Proposal, Result
 from tools.builtin.rollout import Rollout
 from tools.builtin.rollout_check import RolloutCheck, after_check
 from tools.errors import InvalidCall
+from tools.hosts.names import LOCAL
 from tools.policy.judge import Policy
 from tools.step import HostResult, Mark, Outcome, StepHandle
 from tools.tool import ToolContext
@@ -121,8 +122,10 @@ class Recovery:
         return Outcome(hosts, f"{_LEAD}\n{text}".strip())
 
     def _off_limits(self, host: str, proposal: Proposal) -> str:
+        tool = self._toolbox.tools.get(proposal.tool)
         try:
-            self._context.scope.resolve([host])
+            if not (host == LOCAL and tool and tool.may_name_local):
+                self._context.scope.resolve([host])
         except InvalidCall:
             return "the host is no longer in this session's scope"
         command = proposal.commands.get("command", "")

@@ -111,6 +111,11 @@ class Connections:
             link = await self._login(destination, step, timeout, fresh=True)
             return await link.start(command_line, on_stdout, on_stderr, last=True, timeout=timeout)
 
+    async def reserve_channel(self, host: str) -> bool:
+        """Whether a login that is kept has room for one more command, which may then be started before its turn."""
+        link = self._links.get(self._reached[host]) if host in self._reached else None
+        return link is not None and link.alive and await link.reserve_channel()
+
     def may_ask(self, host: str, *, fresh: bool = False) -> bool:
         """Whether reaching the host takes a new login, of a kind that has asked for a secret before."""
         if not self._asking or host == LOCAL:

@@ -96,6 +96,9 @@ class Policy:
 
         A plan that has commands but no hosts is judged by the rules that apply to every host.
         """
+        if source := plan.source:
+            reading = Plan(None, source.hosts, paths=source.paths, sudo=source.sudo)
+            return _both(self.judge(replace(plan, source=None), tool), self.judge(reading, tool), plan.caution)
         named = tuple(internal)
         may_contact = cache(lambda host: self._internal.covers(host, (*named, *self._own_hosts(plan))))
         found = worst_first(_effects(plan, may_contact))
@@ -222,6 +225,20 @@ def effects(command: str) -> set[str]:
     if analysis.unresolved:
         found.add(re.sub(r"""\bsudo\s|[\s'"]""", "", command))
     return found
+
+
+def _both(target: Assessment, source: Assessment, caution: str) -> Assessment:
+    """A copy, from what its two ends come to. A caution asks even if all that is left is to say what was found."""
+    found = worst_first([*target.effects, *source.effects])
+    return Assessment(
+        risk_of(found),
+        "; ".join([target.reason, *([source.reason] if source.effects else [])]),
+        tuple(found),
+        denial=target.denial or source.denial,
+        question=target.question or source.question or caution,
+        allowed=target.allowed and source.allowed,
+        allowed_but_for_reads=target.allowed_but_for_reads and (source.allowed or source.risk == "read"),
+    )
 
 
 def _asking(assessment: Assessment, allow: str, by: Literal["rule", "default"], why: str) -> PolicyRuling:
