@@ -13,9 +13,13 @@ gs_make_receipt() (
     exit 1
 )
 
+# getssh withdraws only a receipt that it has not written down. After a lost link it may have, and so that one stays.
 gs_await_go() {
     gs_say "$@"
-    read -r gs_answer <&3 && [ "$gs_answer" = go ] || exit 1
+    read -r gs_answer <&3 || exit 1
+    [ "$gs_answer" != go ] || return 0
+    [ "$gs_answer $1" = "withdraw receipt" ] && rmdir "$gs_receipt/ticket" && rm -rf "$gs_receipt"
+    exit 1
 }
 
 gs_find_boot

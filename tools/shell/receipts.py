@@ -29,6 +29,9 @@ _FIRST_PAUSE = 0.25
 _CONNECT_TIMEOUT = 15
 _NO_RECEIPT = "The host had no writable space for a receipt, so this ran attached to the link."
 
+Turn = Callable[[], Awaitable[object]]
+"""Returns once a change may start."""
+
 
 @dataclass(frozen=True, slots=True)
 class Launch:
@@ -76,17 +79,19 @@ class DetachedCommand:
         self._ending: Ending | None = None
         """Known before the last of the output has come."""
 
-    async def launch(self, channel: ScriptChannel, command: Command, part: str, name: str, room: int) -> Ending:
+    async def launch(
+        self, channel: ScriptChannel, command: Command, part: str, name: str, room: int, turn: Turn | None = None
+    ) -> Ending:
         """`room` is how many bytes of output the receipt may hold. Raises `NotRun`, and what writing a mark raises."""
         stop, messages = self._step.stop, channel.messages
         channel.send(_launch_script(command, name, room), self._take_output)
         if command.stdin:
             await unless_stopped(channel.upload(command.stdin), stop)
-        await channel.await_message("receipt", "attached", timeout=START_TIMEOUT, stop=stop)
-        if stop.is_set():
-            raise NotRun("not_started", "The step was cancelled first.")
-        if "receipt" not in messages and "attached" not in messages:
-            raise channel.why_unstarted()
+        try:
+            await self._await_readiness(channel, turn)
+        except BaseException:
+            channel.write_line("withdraw")
+            raise
         boot, _, path = (messages.get("receipt") or messages.get("attached", "")).partition(" ")
         if path and not path.endswith(f"/{name}"):
             raise NotRun("failed", "The host named an unusable folder for the receipt. Nothing was run.")
@@ -110,6 +115,18 @@ class DetachedCommand:
         if launch.mode == "attached":
             return Ending("unknown", note="It ran attached to the link, with no receipt, and its end was not seen.")
         return await self._follow(launch, self._deadline(launch), RECONNECT, give_up=0)
+
+    async def _await_readiness(self, channel: ScriptChannel, turn: Turn | None) -> None:
+        stop, messages = self._step.stop, channel.messages
+        await channel.await_message("receipt", "attached", timeout=START_TIMEOUT, stop=stop)
+        if turn and "receipt" in messages:
+            await unless_stopped(turn(), stop)
+        if stop.is_set():
+            raise NotRun("not_started", "The step was cancelled first.")
+        # Before its turn, a host may be short of room only because of what runs there first.
+        is_ready = "receipt" in messages or ("attached" in messages and not turn)
+        if not is_ready or (turn and channel.has_ended):
+            raise channel.why_unstarted()
 
     def _deadline(self, launch: Launch) -> float:
         """By when the host's own timer must have ended the command."""

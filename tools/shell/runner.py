@@ -21,7 +21,7 @@ from tools.shell.channel import ScriptChannel, unless_stopped
 from tools.shell.command import Command, Ending, NotRun, RawResult
 from tools.shell.endings import Messages
 from tools.shell.passwords import Passwords
-from tools.shell.receipts import DetachedCommand, Launch, receipt_name
+from tools.shell.receipts import DetachedCommand, Launch, Turn, receipt_name
 from tools.shell.scripts import source
 from tools.shell.sudo import Sudo, SudoRoute, lift_sudo
 from tools.step import HostResult, StepHandle
@@ -81,25 +81,41 @@ class Shell:
         except NotRun as error:
             return RawResult(error.status, note=self._masker.mask(error.note))
 
+    async def open_channel(self, host: str, command: Command) -> ScriptChannel:
+        """A shell with the command's privilege, for a `Stream`. Raises `NotRun`."""
+        return (await self._find_route(host, command, "")).channel
+
     async def run(
-        self, host: str, command: Command, step: StepHandle, *, part: str = "run", detached: bool = True
+        self,
+        host: str,
+        command: Command,
+        step: StepHandle,
+        *,
+        part: str = "run",
+        detached: bool = True,
+        after: Turn | None = None,
     ) -> HostResult:
         """Run a decided command, streaming its masked output.
 
         In a step that changes things it is marked, and runs under a receipt: once for each step, host and part.
         With `detached=False` it runs as a read does: any number of times, leaving nothing, and ending with the link.
+        With `after`, it is marked and started only once that has returned, which it must do again if called again.
+        Meanwhile its receipt is made ready, if that needs no sudo and the login has a channel to spare.
         """
 
         text, command = command.text, lift_sudo(command)
         with_facts = not command.sudo and host not in self._facts and self.wants_facts(host)
 
-        async def attempt(channel: ScriptChannel, command: Command, retry: bool) -> HostResult:
+        async def attempt(
+            channel: ScriptChannel, command: Command, retry: bool, turn: Turn | None = None
+        ) -> HostResult:
             capture = self._capture(host, step, part)
             if step.changes and detached:
                 name = receipt_name(step.id, host, part, retry=retry)
                 # A receipt on `local` shares the journal's disk.
                 room = min(HOST_LIMIT, self._spool.free_space() // 4) if host == LOCAL else HOST_LIMIT
-                ending = await self._detached(host, step, capture, text).launch(channel, command, part, name, room)
+                job = self._detached(host, step, capture, text)
+                ending = await job.launch(channel, command, part, name, room, turn)
                 self._note_spent(host, step, part, ending)
             else:
                 facts, hands_off = source("facts") if with_facts else "", partial(step.hands_off, text)
@@ -109,10 +125,19 @@ class Shell:
                 self._take_afterword(host, channel.messages)
             return capture.result(ending)
 
+        async def in_turn() -> HostResult:
+            may_prepare = step.changes and detached and not (command.sudo or command.fresh)
+            if after and may_prepare and await self.connections.reserve_channel(host):
+                with suppress(NotRun):  # nothing is lost but the head start
+                    return await self._with_privilege(host, command, step.id, step.stop, partial(attempt, turn=after))
+            if after:
+                await unless_stopped(after(), step.stop)
+            return await self._with_privilege(host, command, step.id, step.stop, attempt)
+
         if refusal := step.refusal(host, part, text):
             return HostResult(host, "denied", note=refusal)
         try:
-            result = await self._with_privilege(host, command, step.id, step.stop, attempt)
+            result = await in_turn()
         except NotRun as error:
             return HostResult(host, error.status, note=self._masker.mask(error.note))
         if _INNER_SUDO.search(result.output):

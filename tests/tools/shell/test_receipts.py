@@ -7,6 +7,7 @@ import subprocess
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -314,3 +315,46 @@ async def test_a_receipt_and_a_mark_of_the_first_release_are_recovered(shell, tm
     step = new_step(changes=True)
     step.marks.append(Mark("local", "launch", launch | {"timeout": 1800.0, "sudo": False, "sudo_user": None}))
     assert outcome(await shell.recover("local", step)) == (status, exit, "said\n")
+
+
+def receipts(sshd):
+    return list(sshd.home.rglob("receipt-*"))
+
+
+async def test_a_change_that_waits_its_turn_is_made_ready_but_neither_marked_nor_started(shell, sshd, gated):
+    await shell.facts("lab")
+    step, turn = new_step(changes=True), asyncio.Event()
+    gated.release()
+    first, second = (
+        asyncio.create_task(shell.run("lab", gated.command, step, part=part, after=turn.wait)) for part in "ab"
+    )
+    await until(lambda: len(list(sshd.home.rglob("ticket"))) == 2)
+    second.cancel()
+    await until(lambda: len(receipts(sshd)) == 1)
+    assert (step.marks, gated.runs) == ([], 0)
+    turn.set()
+    assert (outcome(await first), gated.runs, receipts(sshd)) == (COMPLETED, 1, [receipt(step)])
+
+
+@pytest.mark.parametrize("sessions", [1, 2])
+async def test_changes_that_wait_their_turn_need_no_second_login_under_max_sessions(shell, sshd, sessions):
+    sshd.configure(f"MaxSessions {sessions}")
+    await shell.facts("lab")
+    step, tasks = new_step(changes=True), []
+    for number in range(3):
+        after = partial(asyncio.shield, tasks[-1]) if tasks else None
+        command = Command(f"echo {number} >> ~/order; cat ~/order", 60)
+        tasks.append(asyncio.create_task(shell.run("lab", command, step, part=str(number), after=after)))
+    assert ((await tasks[-1]).output, sshd.logins()) == ("0\n1\n2\n", 1)
+
+
+async def test_a_link_that_is_lost_before_its_turn_costs_a_change_nothing(shell, sshd, gated):
+    await shell.facts("lab")
+    gated.release()
+    turn = asyncio.Event()
+    task = asyncio.create_task(shell.run("lab", gated.command, new_step(changes=True), after=turn.wait))
+    await until(lambda: list(sshd.home.rglob("ticket")))
+    sshd.drop_connections()
+    await until(lambda: not shell.connections.connected())
+    turn.set()
+    assert (outcome(await task), gated.runs) == (COMPLETED, 1)
