@@ -7,12 +7,13 @@ import json
 import os
 import secrets
 from pathlib import Path
-from typing import Literal, Self
+from typing import BinaryIO, Literal, Self
 
 from sessions import codec
 from sessions.errors import SessionError, StorageError
 from sessions.private import make_folder, open_private, sync_folder
-from sessions.records import FORMAT_VERSION, Header, Record
+from sessions.records import FORMAT_VERSION, Header, Record, Result
+from sessions.shelf import Shelf
 
 SUFFIX = ".jsonl"
 
@@ -37,26 +38,31 @@ def read_header(path: Path, line: bytes) -> Header:
     raise SessionError(f"{path}: line 1 is damaged, or this is not a getssh session.")
 
 
-def _parse(path: Path, content: bytes) -> tuple[list[Record], list[int], bytes]:
-    """The records, the numbers of the damaged lines, and the torn last line if there is one."""
-    lines = content.split(b"\n")
-    records: list[Record] = [read_header(path, lines[0])]
+def _parse(path: Path, file: BinaryIO, shelf: Shelf | None = None) -> tuple[list[Record], list[int], int]:
+    """The records, the numbers of the damaged lines, and the file's size without a torn last line."""
+    first = file.readline()
+    records: list[Record] = [read_header(path, first)]
     damaged: list[int] = []
-    for number, line in enumerate(lines[1:], start=2):
+    size = len(first)
+    for number, line in enumerate(file, start=2):
         try:
-            if line.strip():
-                records.append(codec.decode(line))
+            if not line.isspace():
+                records.append(record := codec.decode(line))
+                if shelf and isinstance(record, Result):
+                    shelf.add(record, len(line), size)
         except ValueError:
-            if number == len(lines):
-                return records, damaged, line
+            if not line.endswith(b"\n"):
+                break
             damaged.append(number)
-    return records, damaged, b""
+        size += len(line)
+    return records, damaged, size
 
 
 def read_records(path: Path) -> tuple[list[Record], list[str]]:
     """All that can be read, and a sentence on each line that cannot. Takes no lock and changes nothing."""
     try:
-        records, damaged, _ = _parse(path, path.read_bytes())
+        with path.open("rb") as file:
+            records, damaged, _ = _parse(path, file)
     except OSError as error:
         raise SessionError(f"Cannot read {path}: {error.strerror}.") from error
     return records, [f"Line {number} of {path.name} is damaged, and was left out." for number in damaged]
@@ -79,11 +85,12 @@ def open_locked(path: Path) -> io.FileIO:
 class Journal:
     """An open session's file, and the records in it."""
 
-    def __init__(self, path: Path, records: list[Record], file: io.FileIO | None = None, size: int = 0) -> None:
+    def __init__(self, path: Path, records: list[Record], file: io.FileIO | None = None) -> None:
         self.path = path
         self.records = records
         self._file = file
-        self._size = size
+        self._size = 0
+        self._shelf = Shelf(self._read)
 
     @classmethod
     def create(cls, folder: Path, user: str, kind: Literal["chat", "exec"] = "chat") -> Self:
@@ -95,15 +102,16 @@ class Journal:
     def open(cls, path: Path) -> Self:
         with contextlib.ExitStack() as on_error:
             file = on_error.enter_context(open_locked(path))
-            content = file.readall()
-            records, damaged, torn = _parse(path, content)
+            journal = cls(path, [], file)
+            with open(file.fileno(), "rb", closefd=False) as lines:
+                journal.records, damaged, journal._size = _parse(path, lines, journal._shelf)
             if damaged:
                 raise SessionError(
                     f"{path}: line {damaged[0]} is damaged, so what ran in this session is no longer certain. "
                     f"The file was left as it is, and `getssh export {path.stem}` still reads the rest."
                 )
             on_error.pop_all()
-        return cls(path, records, file, len(content) - len(torn))
+        return journal
 
     @property
     def on_disk(self) -> bool:
@@ -114,17 +122,25 @@ class Journal:
         try:
             if self._file is None:
                 self._file = self._start_file()
-            self._write(self._file, codec.encode(record))
+            self._write(self._file, line := codec.encode(record))
         except OSError as error:
             raise StorageError(
                 f"Cannot write the session in {self.path.parent}: {error.strerror}. "
                 "Nothing more runs until there is room to write it down."
             ) from error
         self.records.append(record)
+        if isinstance(record, Result):
+            self._shelf.add(record, len(line), self._size - len(line))
 
     def close(self) -> None:
         if self._file:
             self._file.close()
+
+    def _read(self, length: int, offset: int) -> bytes:
+        if self._file and not self._file.closed:
+            return os.pread(self._file.fileno(), length, offset)
+        with self.path.open("rb") as file:
+            return os.pread(file.fileno(), length, offset)
 
     def _start_file(self) -> io.FileIO:
         make_folder(self.path.parent)

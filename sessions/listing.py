@@ -3,15 +3,14 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from sessions import codec
+from sessions import codec, recall, search
 from sessions.errors import SessionError
-from sessions.journal import SUFFIX, Journal, open_locked, outputs_folder, read_header, read_records
-from sessions.recall import forget
-from sessions.records import Decision, Prompt, Record, Renamed, Replied, Result
+from sessions.journal import SUFFIX, Journal, open_locked, outputs_folder, read_header
+from sessions.records import Renamed
 
 TITLE_LENGTH = 80
 
@@ -36,32 +35,17 @@ def _newest_first(folder: Path) -> list[tuple[float, Path]]:
     return sorted(found, reverse=True)
 
 
-def _words(record: Record) -> Iterator[str]:
-    """What a search looks at."""
-    match record:
-        case Prompt():
-            yield record.text
-        case Replied():
-            yield record.reply.text
-        case Decision(step=step):
-            yield from (*step.commands.values(), step.path, *step.hosts)
-        case Result():
-            yield record.report
-        case Renamed():
-            yield record.title
+def _title_in(line: bytes) -> str:
+    with contextlib.suppress(ValueError):
+        return next(search.texts(codec.decode(line)), "")
+    return ""
 
 
 def _describe(path: Path, updated: float) -> SessionInfo:
-    title = ""
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=1 << 16) as file:
             header = read_header(path, file.readline())
-            for line in file:
-                # Decoding every line of every session would make the list as slow as opening them all.
-                if title and not line.startswith(b'{"type":"title"'):
-                    continue
-                with contextlib.suppress(ValueError):
-                    title = next(_words(codec.decode(line)), title)
+            title = _given_title(file) or next(filter(None, map(_title_in, file)), "")
     except SessionError as error:
         return SessionInfo(path.stem, path, "", updated, str(error))
     except OSError as error:
@@ -69,18 +53,20 @@ def _describe(path: Path, updated: float) -> SessionInfo:
     return SessionInfo(path.stem, path, " ".join(title.split())[:TITLE_LENGTH], updated, kind=header.kind)
 
 
-def _mentions(session: SessionInfo, search: str) -> bool:
-    if session.problem:
-        return False
-    records, _ = read_records(session.path)
-    text = "\n".join([session.id, *(words for record in records for words in _words(record))]).casefold()
-    return all(word in text for word in search.casefold().split())
+def _given_title(file: BinaryIO) -> str:
+    """Decoding every line of every session would make the list as slow as opening them all."""
+    start, title = file.tell(), ""
+    for line in file:
+        if line.startswith(b'{"type":"title"'):
+            title = _title_in(line) or title
+    file.seek(start)
+    return title
 
 
-def list_sessions(folder: Path, search: str = "") -> list[SessionInfo]:
-    """Newest first. With `search`, only those that hold every word of it."""
-    sessions = (_describe(path, updated) for updated, path in _newest_first(folder))
-    return [session for session in sessions if not search.strip() or _mentions(session, search)]
+def list_sessions(folder: Path, words: str = "") -> list[SessionInfo]:
+    """Newest first. With `words`, only those that hold every one."""
+    finds = search.Search(folder, words).finds if words.strip() else lambda path: True
+    return [_describe(path, updated) for updated, path in _newest_first(folder) if finds(path)]
 
 
 def find_session(folder: Path, name: str) -> Path:
@@ -114,4 +100,5 @@ def delete_session(path: Path) -> None:
     with open_locked(path):
         shutil.rmtree(outputs_folder(path), ignore_errors=True)
         path.unlink()
-    forget(path)
+    recall.forget(path)
+    search.forget(path)

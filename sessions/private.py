@@ -25,17 +25,19 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file by rename, writing through a symlink."""
+def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
+    """Replace a file by rename, writing through a symlink. A cache need not wait for the disk."""
     target = path.resolve()
     make_folder(target.parent)
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".new-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(descriptor)
+            if sync:
+                file.flush()
+                os.fsync(descriptor)
         Path(name).replace(target)
     finally:
         Path(name).unlink(missing_ok=True)
-    sync_folder(target.parent)
+    if sync:
+        sync_folder(target.parent)

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from providers.base import ToolSpec
 from providers.blocks import Image, Origin, Reply, Usage
@@ -14,8 +14,21 @@ FORMAT_VERSION = 2
 DecidedBy = Literal["user", "rule", "flag", "default"]
 
 
+class Shelvable:
+    """Its fields may have been left on disk (shelf.py), and are then read back when they are asked for."""
+
+    __slots__ = ("_fetch",)
+
+    if not TYPE_CHECKING:  # or any misspelt name would pass
+
+        def __getattr__(self, name):
+            if name not in self.__dataclass_fields__:
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            return self._fetch(self, name)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Stamped:
+class Stamped(Shelvable):
     at: float = field(default_factory=lambda: round(time.time(), 3))
     """Seconds since the epoch."""
 
@@ -191,7 +204,7 @@ class Deferred(Stamped):
 
 
 @dataclass(frozen=True, slots=True)
-class HostOutput:
+class HostOutput(Shelvable):
     """What one step came to on one host."""
 
     host: str

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 
@@ -18,26 +19,41 @@ from getssh.tui.questions.inputs import Choice, Item, Picker, TextQuestion
 from getssh.tui.slash.ui import Ui
 from getssh.tui.widgets.layout import key_hints
 from sessions.listing import SessionInfo, list_sessions, rename_session
+from sessions.search import Search
 from tools.output.masking import Masker
 
-SEARCH_DELAY = 0.2
-"""A search reads every session, so it waits for a gap in the typing."""
+MAX_LISTED = 200
+_SLICE = 0.25
+"""Seconds for which a search goes on before it shows what it has, or finds that it was cancelled."""
 _ACTIONS = {"ctrl+r": "rename", "ctrl+d": "delete"}
+
+
+def _search_a_while(search: Search, waiting: deque[SessionInfo], most: int) -> list[SessionInfo]:
+    found: list[SessionInfo] = []
+    until = time.monotonic() + _SLICE
+    while waiting and len(found) < most and time.monotonic() < until:
+        if search.finds((session := waiting.popleft()).path):
+            found.append(session)
+    return found
 
 
 class SessionPicker(Picker):
     def __init__(self, sessions: Sequence[SessionInfo], open_id: str, words: str) -> None:
-        self._open_id = open_id
-        super().__init__("Sessions", self._items_of(sessions, ""))
+        self._sessions, self._open_id = sessions, open_id
+        super().__init__("Sessions", [])
+        self._items = self._items_of(sessions, "")
         self.input.placeholder = "Type to search all that was said and run, by `getssh exec` too"
         self.input.value = words
         self.action = "open"
-        self._searched = ""
+        self._searched: str | None = ""
+        self._listed_for = ""
 
     def _items_of(self, sessions: Sequence[SessionInfo], words: str) -> list[Item]:
         """Every `getssh exec` leaves a session, so those show only in a search, or where there is nothing else."""
         chats = [session for session in sessions if session.kind == "chat" or session.id == self._open_id]
-        return [self._item(session) for session in (chats if chats and not words else sessions)]
+        listed = chats if chats and not words else sessions
+        self.border_subtitle = f"The newest {MAX_LISTED}: type to narrow them" if len(listed) > MAX_LISTED else ""
+        return [self._item(session) for session in listed[:MAX_LISTED]]
 
     def _item(self, session: SessionInfo) -> Item:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.updated))
@@ -53,16 +69,32 @@ class SessionPicker(Picker):
     def filter(self, typed: str) -> None:
         self.run_worker(partial(self._search, typed), exclusive=True)  # type: ignore[arg-type]
 
-    async def _search(self, words: str, delay: float = SEARCH_DELAY) -> None:
-        if words != self._searched:
-            await asyncio.sleep(delay)
-            found = await asyncio.to_thread(list_sessions, paths.sessions_dir(), words)
-            self._searched = words
-            self.show(self._items_of(found, words))
+    async def _search(self, words: str) -> None:
+        """Newest first, showing what has been found so far. Typing cancels it."""
+        if words == self._searched:
+            return
+        self._searched = None
+        found: list[SessionInfo] = []
+        waiting = deque(self._sessions)
+        if words:
+            search = await asyncio.to_thread(Search, paths.sessions_dir(), words)
+            while waiting and len(found) <= MAX_LISTED:
+                found += await asyncio.to_thread(_search_a_while, search, waiting, MAX_LISTED + 1 - len(found))
+                if waiting and len(found) <= MAX_LISTED:
+                    self._list_found(found, words, f"Searching: {len(waiting):,} older sessions to go")
+        self._list_found(found if words else self._sessions, words)
+        self._searched = words
+
+    def _list_found(self, sessions: Sequence[SessionInfo], words: str, progress: str = "") -> None:
+        # What the user has moved to stays chosen as older sessions are added below it.
+        chosen = self.highlighted.value if self.highlighted and words == self._listed_for else ""
+        self.show(self._items_of(sessions, words), chosen)
+        self._listed_for, self.border_subtitle = words, progress or self.border_subtitle
 
     def choose(self, action: str = "open") -> None:
         async def after_search() -> None:
-            await self._search(self.input.value.strip(), 0)
+            if (words := self.input.value.strip()) != self._listed_for or not self.highlighted:
+                await self._search(words)
             self.action = action
             Picker.choose(self)
 
