@@ -57,6 +57,12 @@ def block(name):
     return found
 
 
+@cache
+def prose(page):
+    """A page, given by its path or its name in docs/, without its blocks."""
+    return FENCE.sub("", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+
+
 def _steady(text):
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     for pattern, fixed in VARYING:
