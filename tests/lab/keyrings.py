@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from getssh.config import os_keyring
 from tests.lab.programs import require
 
 # With no service folders, this bus starts nothing by itself: no second keyring, and no unlock dialog.
@@ -84,8 +85,18 @@ def private_keyring():
 
 @pytest.fixture
 def gnome(monkeypatch):
-    monkeypatch.setattr("keyring.core._keyring_backend", None)  # the library remembers its first choice
     with private_keyring() as ring:
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", ring.address)
         monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.SecretService.Keyring")
         yield ring
+
+
+@pytest.fixture(autouse=True)
+def no_keyring(request, monkeypatch):
+    """Spares the other tests a process whose answer is known."""
+
+    async def ask(*_):
+        raise os_keyring.KeyringProblem("There is no OS keyring here, and getssh never keeps a key in a plain file.")
+
+    if "gnome" not in request.fixturenames:
+        monkeypatch.setattr(os_keyring, "_ask", ask)

@@ -3,10 +3,10 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
-import keyring.core
 import psutil
 import pytest
 
@@ -23,9 +23,8 @@ GATEWAY = 'base_url = "https://gateway.example.com/v1"\nmodel = "m"'
 
 
 @pytest.fixture(autouse=True)
-def fresh_backend(monkeypatch):
-    """The library remembers its first choice of backend."""
-    monkeypatch.setattr(keyring.core, "_keyring_backend", None)
+def no_keyring():
+    """These tests ask the library itself."""
 
 
 @pytest.fixture
@@ -249,3 +248,13 @@ async def test_cancelling_ends_the_command_and_its_children(tmp_path, loop_turns
         while child.status() != psutil.STATUS_ZOMBIE:
             assert time.monotonic() < deadline, "the child lives on"
             await asyncio.sleep(0.01)
+
+
+def test_asking_the_keyring_leaves_its_libraries_out_of_getssh(gnome):
+    program = """if True:
+        import asyncio, sys
+        from getssh.config import os_keyring
+        asyncio.run(os_keyring.write("lab", "secret"))
+        print(*{"keyring", "secretstorage", "cryptography"} & set(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == []
+    assert gnome.stored() == {"lab": "secret"}
