@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # Tests start getssh hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick crash-test test-lab test-mcp test-userlands incidents lint programs
+.PHONY: run test test-quick crash-test test-lab test-mcp test-models test-userlands incidents lint programs
 
 run: .venv/.run
 	@$(BIN)/getssh $(ARGS)
@@ -27,6 +27,11 @@ test-mcp: .venv/.dev
 	@tests/lab/hosts/install-programs
 	scripts/install-test-mcp-servers .venv/mcp-servers
 	GETSSH_MCP_SERVERS=.venv/mcp-servers $(BIN)/pytest -q tests/tools/mcp/test_real_servers.py $(ARGS)
+
+test-models: .venv/.dev
+	scripts/install-test-models .venv/models
+	GETSSH_MODELS=.venv/models $(BIN)/pytest -q tests/providers/test_real_servers.py tests/providers/test_cloud_sdks.py \
+		tests/getssh/agent/test_cloud_scenarios.py tests/examples $(ARGS)
 
 test-userlands: .venv/.dev programs
 	scripts/install-test-userlands .venv/userlands

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from getssh.agent import instructions, summary
 from getssh.agent.context_window import ContextWindow
@@ -11,7 +12,6 @@ from getssh.agent.history import History
 from getssh.agent.host_briefing import HostBriefing
 from getssh.agent.loop import Loop, require_complete
 from getssh.agent.model import Model, search_service
-from getssh.agent.offline_view import OfflineView
 from getssh.agent.user_input import accept_prompt
 from getssh.config.provider_choice import open_provider
 from getssh.config.provider_lookup import provider_for
@@ -34,6 +34,9 @@ from tools.builtin.shell import Seat
 from tools.hosts.scope import Scope
 from tools.output import spool
 from tools.output.clipping import clip
+
+if TYPE_CHECKING:
+    from getssh.agent.offline_view import OfflineView
 
 Events = AsyncGenerator[Event, None]
 
@@ -248,7 +251,11 @@ class Agent:
         self._model.provider, self._tools.web = chosen, search_service(chosen)
 
     def _open_provider(self, name: str | None, model: str | None, effort: str | None) -> Provider:
-        around = OfflineView(self._executor)
+        def around() -> "OfflineView":
+            from getssh.agent.offline_view import OfflineView
+
+            return OfflineView(self._executor)
+
         return open_provider(self.config, name, model, effort, self._tools.masker.add_secret, around)
 
     def _resumed_provider(self, options: Options) -> Provider:

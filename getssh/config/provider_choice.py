@@ -1,12 +1,15 @@
 """Turns the config and `--provider`, `--model` and `--effort` into one provider."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from getssh.config.provider_lookup import OFFLINE, find_target, has_model, implied_provider
 from getssh.config.schema import Config
 from getssh.errors import UsageError
 from providers.base import Provider
-from providers.offline.surroundings import Surroundings
+
+if TYPE_CHECKING:
+    from providers.offline.surroundings import Surroundings
 
 
 def open_provider(
@@ -15,12 +18,12 @@ def open_provider(
     model: str | None = None,
     effort: str | None = None,
     on_key: Callable[[str], None] = lambda key: None,
-    around: Surroundings | None = None,
+    around: Callable[[], "Surroundings | None"] = lambda: None,
 ) -> Provider:
     """The chosen provider, not yet contacted. Its key is fetched on first use, and shown to `on_key` for masking."""
     name = provider or config.provider or _implied_by(config, model)
     if not has_model(config, name):
-        return _open_offline(model, effort, around)
+        return _open_offline(model, effort, around())
 
     # Only a real model needs HTTP and a keyring.
     from getssh.config.keys import find_key, overriding_source
@@ -53,7 +56,7 @@ def _implied_by(config: Config, model: str | None) -> str:
     raise UsageError(f"No preset knows the model {model!r}. Say where it is served with --provider.")
 
 
-def _open_offline(model: str | None, effort: str | None, around: Surroundings | None) -> Provider:
+def _open_offline(model: str | None, effort: str | None, around: "Surroundings | None") -> Provider:
     from providers.offline.provider import OfflineProvider
 
     offline = OfflineProvider(around)
