@@ -49,6 +49,7 @@ def encode(request: Request, target: Target) -> Call:
             content.insert(0, {"type": "thinking", "thinking": ""})
         if content:
             messages.append({"role": "assistant" if isinstance(message, Reply) else "user", "content": content})
+    _close_searches(messages)
     if _needs_cache_mark(target) and request.tools and NO_CACHE not in request.repairs:
         last = next(message["content"] for message in reversed(messages) if message["role"] == "user")
         last[-1] = last[-1] | {"cache_control": {"type": "ephemeral"}}
@@ -63,6 +64,25 @@ def encode(request: Request, target: Target) -> Call:
     if UNBIND in request.repairs and dig(body, "thinking", "type") == "adaptive":
         return Call("/v1/messages", merged(body, UNBIND_BODY), UNBIND_HEADERS)
     return Call("/v1/messages", body)
+
+
+def _close_searches(messages: list[Json]) -> None:
+    """A search that ends a reply is run in the next, and only tool results may come between.
+
+    A message or a job's result must not wait for it, so the search then goes back as a line that says it was not run.
+    """
+    answered = {block.get("tool_use_id") for message in messages for block in message["content"]}
+    has_spoken = False
+    for message in reversed(messages):
+        content = message["content"]
+        if message["role"] == "user":
+            has_spoken |= any(block["type"] != "tool_result" for block in content)
+        searches = (block for block in content if block["type"] == "server_tool_use")
+        if has_spoken and (unrun := [block for block in searches if block.get("id") not in answered]):
+            kept = [block for block in content if block not in unrun]
+            queries = ", ".join(dump(dig(block, "input", "query")) for block in unrun)
+            told = {"type": "text", "text": f"[The search for {queries} was not run, since a message came first]"}
+            message["content"] = sorted([*kept, told], key=lambda block: block["type"] == "tool_use")
 
 
 def _needs_cache_mark(target: Target) -> bool:

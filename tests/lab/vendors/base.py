@@ -55,6 +55,8 @@ class Received:
     tools: list[str] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     raw: bytes = b""
+    open_searches: list[str] = field(default_factory=list)
+    """The IDs of the web searches that the vendor is to run now."""
 
     @property
     def model(self):
@@ -103,7 +105,8 @@ class Received:
 
 def check_pairing(request):
     turns = request.turns
-    need(turns and turns[0].role == turns[-1].role == "user", "The conversation must start and end with the user")
+    need(turns and turns[0].role == "user", "The conversation must start with the user")
+    need(turns[-1].role == "user" or request.open_searches, "Only a paused reply may end the conversation")
     for before, turn in zip([Turn("assistant"), *turns], turns, strict=False):
         asked = sorted(call.id for call in before.calls)
         answered = sorted(call_id for call_id, _ in turn.results)

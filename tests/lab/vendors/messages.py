@@ -28,6 +28,7 @@ def read(request):
     need(all(message["content"] for message in body["messages"]), "Messages must not be empty")
     history = _history(body)
     for position, (role, block) in enumerate(history):
+        _follow_searches(request, role, block)
         if role == "user":
             _read_user_block(request, block)
         else:
@@ -49,6 +50,22 @@ def _history(body):
         for message in body["messages"]
         for block in _blocks(message["content"])
     ]
+
+
+def _follow_searches(request, role, block):
+    """Anything from the user but a tool's result ends the turn, and every search of that turn must have run."""
+    waiting = request.open_searches
+    if block["type"] == "server_tool_use":
+        waiting.append(block["id"])
+    elif block["type"] == "web_search_tool_result":
+        need(block["tool_use_id"] in waiting, "A search result must have a corresponding `server_tool_use` block")
+        waiting.remove(block["tool_use_id"])
+    elif role == "user" and block["type"] != "tool_result":
+        need(not waiting, f"`web_search` tool use {waiting} was found without a `web_search_tool_result` block")
+
+
+def _search_results(request):
+    return [{"type": "web_search_tool_result", "tool_use_id": name, "content": []} for name in request.open_searches]
 
 
 def _read_user_block(request, block):
@@ -77,6 +94,7 @@ def _read_reply_block(request, block):
         turn.calls.append(Call(block["name"], block["input"], block["id"]))
     elif block["type"] == "text":
         need(block["text"].strip(), "Text blocks must not be empty")
+        need(not turn.calls, "Tool calls must end their message")
         turn.text += block["text"]
     else:
         need(block["type"] in ("redacted_thinking", "server_tool_use", "web_search_tool_result"), "Unknown block")
@@ -112,7 +130,8 @@ def _check_thinking(request, thinking, effort):
 
 def seal(request, reply):
     if reply.thinking:
-        reply.signatures = [_signature(request, reply.thinking, _history(request.body))]
+        before = _history(request.body) + [("assistant", result) for result in _search_results(request)]
+        reply.signatures = [_signature(request, reply.thinking, before)]
 
 
 def stream(request, say, reply, counts):
@@ -140,6 +159,8 @@ def stream(request, say, reply, counts):
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": request.model, "content": []}
     yield event("message_start", message=message | (early if say.usage else {}))
     yield event("ping")
+    for result in _search_results(request):
+        yield from block(result, "", "", "")
     if reply.thinking:
         signature = {"type": "signature_delta", "signature": reply.signatures[0]}
         start = {"type": "thinking", "thinking": "", "signature": ""}
@@ -150,7 +171,12 @@ def stream(request, say, reply, counts):
     for call in reply.calls:
         start = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
         yield from block(start, "input_json_delta", "partial_json", call.raw)
+    if say.search:
+        name = f"srvtoolu_{len(request.body['messages'])}"
+        start = {"type": "server_tool_use", "id": name, "name": "web_search", "input": {}}
+        yield from block(start, "input_json_delta", "partial_json", json.dumps({"query": say.search}))
     yield "finish"
-    reason = "max_tokens" if say.truncated else "refusal" if say.refused else "tool_use" if say.calls else "end_turn"
+    usual = "tool_use" if say.calls else "pause_turn" if say.search else "end_turn"
+    reason = "max_tokens" if say.truncated else "refusal" if say.refused else usual
     yield event("message_delta", delta={"stop_reason": reason, "stop_sequence": None}, **(late if say.usage else {}))
     yield event("message_stop")

@@ -47,6 +47,8 @@ class Say:
     """Run out of output tokens, halfway through the last call if there is one."""
     refused: bool = False
     usage: bool = True
+    search: str = ""
+    """End with this web search, which Anthropic runs in its next reply. Without calls, the reply is paused."""
 
     def pieces(self, text):
         return [text[start : start + self.piece] for start in range(0, len(text), self.piece)]
