@@ -3,6 +3,7 @@
 import contextlib
 import time
 
+from getssh.agent.tokens import seems_cut
 from getssh.errors import GetsshError
 from getssh.steps.events import Notice, Working
 from getssh.steps.session import Session
@@ -19,6 +20,7 @@ class _Arrivals:
     def __init__(self) -> None:
         self.pieces: dict[str, list[str]] = {"text": [], "thinking": []}
         self.began = self.last_thought = time.monotonic()
+        self.was_repaired = False
 
     def add(self, delta: Delta) -> None:
         self.pieces[delta.kind].append(delta.text)
@@ -35,6 +37,7 @@ class Model:
         self._spending_limit = spending_limit
         self._keep_retrying = keep_retrying
         self._warned_of_price = False
+        self._seen_to_cut: Provider | None = None
         self._asked_for_key: Provider | None = None
 
     async def load_key(self) -> ProviderError | None:
@@ -75,6 +78,8 @@ class Model:
             raise
         thought_for = round(arrivals.last_thought - arrivals.began, 1)
         self._session.write(Replied(reply, self._cost(reply), thought_for, saw))
+        if not (request.repairs or arrivals.was_repaired):
+            self._warn_if_cut(request, reply)
         return reply
 
     async def aside(self, system: str, text: str, conversation: str) -> Reply:
@@ -97,8 +102,21 @@ class Model:
                         arrivals.add(event)
                         self._session.emit(event)
                     case Repaired() if arrivals:
+                        arrivals.was_repaired = True
                         self._session.write(Repair(event.name, event.message))
         raise ProviderError("protocol", "The provider ended without a reply.")
+
+    def _warn_if_cut(self, request: Request, reply: Reply) -> None:
+        """Ollama behind a gateway drops the oldest messages, and only its count of tokens gives that away."""
+        counted = reply.usage.input
+        if counted and self._seen_to_cut is not self.provider and seems_cut(request.messages, counted):
+            self._seen_to_cut = self.provider
+            self._session.emit(
+                Notice(
+                    f"{reply.origin.provider} counted only {counted:,} tokens, fewer than it was sent. It may be"
+                    " dropping your earlier messages. Set context_window in its entry to the window that it really has."
+                )
+            )
 
     def _cost(self, reply: Reply) -> float | None:
         return self.provider.cost(reply.usage) if reply.cost is None else reply.cost

@@ -1,10 +1,11 @@
 """How much of a model's window things take."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 from getssh.agent.history import History
-from providers.blocks import Image, Message, Reply, ServerTool, ToolCall
+from providers.blocks import Image, Message, Reply, ServerTool, Text, ToolCall, ToolResult
 from sessions.records import Conversation, Prompt
 from tools.output.clipping import size
 
@@ -56,3 +57,15 @@ def context_used(history: History) -> int:
         if counted * MOST_CHARACTERS_PER_TOKEN >= history.settled_characters:
             return counted + tokens_of([history.pending()])
     return fixed_tokens(history.conversation) + tokens_of(history.messages())
+
+
+def seems_cut(messages: Sequence[Message], counted: int) -> bool:
+    """Whether a server's count of a request is too low for it to have read it all. A word takes a token at least."""
+    before, new = 0, messages
+    # Between two tool rounds nothing may be dropped, not even thinking, so the count must grow by the results.
+    if len(messages) > 1 and isinstance(last := messages[-2], Reply):
+        has_searched = any(isinstance(block, ServerTool) for block in last.blocks)
+        if all(isinstance(block, ToolResult) for block in messages[-1].blocks) and not has_searched:
+            before, new = last.usage.input or 0, messages[-1:]
+    texts = (block.text for message in new for block in message.blocks if isinstance(block, Text | ToolResult))
+    return counted < before + sum(len(re.findall(r"\w+", text)) for text in texts) // 2

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from getssh.steps.events import Notice
 from getssh.steps.frontend import Deny
 from sessions.records import Failure, Result
 from tests.lab.driver import ScriptedUser, collect, getssh, open_agent
 from tests.lab.provider_server import Call, Raw, call, run
-from tests.providers.streams import DONE, chunk, sse
+from tests.providers.streams import DONE, chunk, fragment, sse
 
 
 @pytest.fixture
@@ -29,6 +30,17 @@ async def test_a_listed_window_bounds_the_first_step(server):
         await collect(agent.ask("thanks"))
     assert (events.of(Failure), server.overflows, len(server.listings)) == ([], 0, 1)
     assert len(server.requests[1].results[0]) < 5000
+
+
+@pytest.mark.parametrize(("counts", "notices"), [((3500, 4090, 4010, 4080), 1), ((3500, 4100, 4700, 5300), 0)])
+async def test_a_server_whose_count_stops_growing_is_said_to_drop_messages(server, counts, notices):
+    for number, count in enumerate(counts):
+        step = fragment(run(f"seq {number} 300").raw, "run", index=0, id=f"call_{number}")
+        said = chunk(content="Done.") if count == counts[-1] else step
+        server.script(Raw(sse(said, chunk("stop"), {"choices": [], "usage": {"prompt_tokens": count}}, DONE)))
+    async with open_agent(allow="reads", hosts="local") as agent:
+        told = [notice.text for notice in (await collect(agent.ask("NEVER restart postgres"))).of(Notice)]
+    assert len(told) == notices and all("only 4,010 tokens" in text and "context_window" in text for text in told)
 
 
 @pytest.mark.slow
