@@ -57,7 +57,7 @@ def _region(settings: ProviderSettings, preset: Preset) -> str:
         if settings.region:
             raise ProviderError("unsupported", f"{preset.label} takes no region: its resource decides that.")
         return ""
-    in_host = re.search(r"\.([a-z]{2}(-[a-z]+)+-\d)\.", urlsplit(settings.base_url or "").hostname or "")
+    in_host = re.search(r"\.([a-z]{2,4}(-[a-z]+)+-\d)\.", urlsplit(settings.base_url or "").hostname or "")
     region = settings.region or (in_host[1] if in_host else None) or _usual_aws_region(settings.profile)
     if not region and settings.base_url and not settings.sign_in:
         return ""  # only a signature needs it

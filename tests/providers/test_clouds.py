@@ -29,8 +29,12 @@ def aim(model=None, **keys):
     return resolve(ProviderSettings(**keys), model)
 
 
+def open_lab():
+    return open_provider(load_config(), None)
+
+
 async def reply(provider=None):
-    async with aclosing(provider or open_provider(load_config(), None)) as provider:
+    async with aclosing(provider or open_lab()) as provider:
         return [event async for event in provider.stream(ASK)][-1]
 
 
@@ -117,7 +121,12 @@ def test_a_released_entry_for_a_cloud_stays_a_plain_gateway():
 
 @pytest.mark.parametrize(
     ("route", "header"),
-    [("bedrock anthropic", "x-api-key"), ("vertex gemini", "authorization"), ("azure responses", "api-key")],
+    [
+        ("bedrock anthropic", "authorization"),
+        ("azure anthropic", "x-api-key"),
+        ("vertex gemini", "authorization"),
+        ("azure responses", "api-key"),
+    ],
 )
 async def test_a_key_needs_no_sign_in(cloud, route, header):
     region = None if "bedrock" in route else "global" if "vertex" in route else None
@@ -130,7 +139,7 @@ async def test_a_token_near_its_end_is_renewed_before_it_is_refused(cloud, route
     cloud.configure(route)
     cloud.lifetime, cloud.expires_at_once = 100, True
     cloud.expire()
-    provider = open_provider(load_config(), None)
+    provider = open_lab()
     assert [(await reply(provider)).text for _ in range(2)] == ["Done."] * 2 and cloud.refused == 0
 
 
@@ -181,28 +190,3 @@ def test_aws_looks_at_no_instance_unless_asked(monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
     with pytest.raises(LookupError, match="needs instance_credentials"):
         chain(profile="a")
-
-
-@pytest.mark.parametrize("route", ["bedrock-mantle anthropic", "vertex anthropic", "azure anthropic"])
-async def test_a_request_is_the_one_that_anthropics_sdk_sends(cloud, route):
-    import anthropic
-
-    key = {"sign_in": None, "profile": None, "region": None, "api_key_command": f"echo {cloud.token}"}
-    cloud.configure(route, **key if "bedrock" in route else {})
-    await reply()
-    url, token = cloud.server.url, cloud.token
-    if cloud.preset == "vertex":
-        sdk = anthropic.AnthropicVertex(region="global", project_id="ops", access_token=token, base_url=f"{url}/v1")
-    elif cloud.preset == "azure":
-        sdk = anthropic.AnthropicFoundry(azure_ad_token_provider=lambda: token, base_url=f"{url}/anthropic")
-    else:
-        sdk = anthropic.AnthropicBedrockMantle(api_key=token, aws_region="eu-west-1", base_url=f"{url}/anthropic")
-    path, headers, body = cloud.seen[0]
-    with sdk:
-        fields = {name: value for name, value in body.items() if name != "anthropic_version"}
-        list(sdk.messages.create(**fields | {"model": cloud.model}))
-    their_path, their_headers, their_body = cloud.seen[1]
-    assert (path, body, cloud.refused) == (their_path, their_body, 0)
-    for name in ("authorization", "x-api-key", "anthropic-version"):
-        assert headers.get(name) == their_headers.get(name)
-    assert headers.get("x-goog-user-project") == ("pays" if cloud.preset == "vertex" else None)

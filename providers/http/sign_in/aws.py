@@ -1,5 +1,6 @@
 """AWS profiles, SSO and roles through botocore, as a signature on each request."""
 
+import os
 from typing import Any
 
 from botocore.auth import SigV4Auth  # type: ignore[import-untyped]
@@ -18,6 +19,13 @@ def open_session(settings: ProviderSettings, region: str) -> Any:
         session.set_config_variable("defaults_mode", "legacy")  # `auto` asks the metadata address for its region
         for method in ("iam-role", "container-role"):
             session.get_component("credential_provider").remove(method)
+    # Tools that ask for the MFA code export its credentials beside AWS_PROFILE, and those come first.
+    if settings.profile or not os.environ.get("AWS_ACCESS_KEY_ID"):
+        _check_profile(session, settings)
+    return session
+
+
+def _check_profile(session: Any, settings: ProviderSettings) -> None:
     profiles, name, seen = session.full_config["profiles"], session.profile or "default", set()
     while name in profiles and name not in seen:
         seen.add(name)
@@ -29,7 +37,6 @@ def open_session(settings: ProviderSettings, region: str) -> Any:
         ):
             raise LookupError(f"profile {name} uses this machine's own role, which needs instance_credentials = true")
         name = profiles[name].get("source_profile")
-    return session
 
 
 def open_source(target: Target) -> GrantSource:

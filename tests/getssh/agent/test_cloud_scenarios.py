@@ -1,6 +1,6 @@
 """The vendors' scenarios on the clouds. Every token expires as soon as it has been used once.
 
-Every route runs the first scenario. The others run on one route of each cloud, or on all with GETSSH_EVERY_CLOUD=1.
+Every route runs the first scenario. The others run on one route of each cloud, or on all in `make test-models`.
 """
 
 import os
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 ask, ran, cloud, no_clouds = scenarios.ask, scenarios.ran, clouds.cloud, clouds.no_clouds
 
 
-@pytest.fixture(params=ROUTES if os.environ.get("GETSSH_EVERY_CLOUD") else SOME)
+@pytest.fixture(params=ROUTES if os.environ.get("GETSSH_MODELS") else SOME)
 def server(request, cloud):
     kind = cloud.configure(request.param)
     cloud.expires_at_once = True

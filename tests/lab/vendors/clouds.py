@@ -1,6 +1,6 @@
 """Bedrock, Vertex and Azure in front of the provider server, each with a sign-in whose tokens can be made to expire.
 
-The clouds' real libraries sign in: botocore by a `credential_process`, google-auth at a token endpoint here, and
+The clouds' real libraries sign in: botocore by a `credential_process`, google-auth as a service account, and
 azure-identity through an `az` on PATH. The metadata addresses are switched off, and only loopback can be reached.
 """
 
@@ -13,13 +13,14 @@ import socket
 import threading
 import time
 from functools import cache
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import HTTPServer
 
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.lab.vendors.script import Raw
+from tests.lab.vendors.sign_in import SignInService
 
 SCOPE = "projects/ops/locations/global"
 # By preset and protocol: the model, the cloud's path, and the path of the vendor that stands behind it.
@@ -51,8 +52,10 @@ SETTINGS = {
 
 
 class Cloud:
-    def __init__(self, server, home, folder):
-        self.server, self._home, self._folder = server, home, folder
+    def __init__(self, server, home, folder, sign_in_url):
+        self.server, self._home, self._folder, self.sign_in_url = server, home, folder, sign_in_url
+        self.sign_ins = []
+        """What the sign-in service has granted, by name."""
         self.seen = []
         """The path, headers and body of each request, as they came."""
         self.refused = self.generation = 0
@@ -126,18 +129,6 @@ class Cloud:
         return f"AWS4-HMAC-SHA256 Credential=ASIALAB/{scope}, SignedHeaders={names}, Signature={key.hex()}"
 
 
-class _TokenEndpoint(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_response(200)
-        self.end_headers()
-        cloud = self.server.cloud
-        self.wfile.write(json.dumps({"access_token": cloud.token, "expires_in": cloud.lifetime}).encode())
-
-    def log_message(self, *_):
-        pass
-
-
 @cache
 def _private_key():
     form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
@@ -165,15 +156,16 @@ def cloud(no_clouds, provider_server, home, tmp_path_factory, monkeypatch):
         return look_up(host, *rest, **more)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    tokens = HTTPServer(("127.0.0.1", 0), _TokenEndpoint)
-    tokens.cloud = Cloud(provider_server, home, folder)
+    tokens = HTTPServer(("127.0.0.1", 0), SignInService)
+    tokens.cloud = Cloud(provider_server, home, folder, f"http://127.0.0.1:{tokens.server_port}")
     (folder / "config").write_text(f"[profile ops]\ncredential_process = cat {folder}/aws.json\n")
     (folder / "az").write_text(f"#!/bin/sh\ncat {folder}/azure.json\n")
     (folder / "az").chmod(0o755)
     account = {"type": "service_account", "client_email": "lab@ops.example", "private_key": _private_key()}
-    account |= {"token_uri": f"http://127.0.0.1:{tokens.server_port}/", "project_id": "ops"}
+    account |= {"token_uri": f"{tokens.cloud.sign_in_url}/google", "project_id": "ops"}
     (folder / "google.json").write_text(json.dumps(account))
     monkeypatch.setenv("AWS_CONFIG_FILE", str(folder / "config"))
+    monkeypatch.setenv("AWS_ENDPOINT_URL", tokens.cloud.sign_in_url)
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(folder / "google.json"))
     monkeypatch.setenv("GOOGLE_CLOUD_QUOTA_PROJECT", "pays")
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
