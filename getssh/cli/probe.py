@@ -1,6 +1,7 @@
 """`getssh doctor --probe`: a short made-up job that shows what a model can do through getssh. No host is involved."""
 
 import asyncio
+import json
 import secrets
 import time
 from collections.abc import Iterator
@@ -19,10 +20,9 @@ CANCEL_SECONDS = 2
 ESTIMATE = Usage(input=30_000, output=3000)
 """For all the requests together, with nothing cached."""
 
-# No vendor needs more than 4,096 tokens to cache a prompt, and this still fits in an 8K window.
-_SYSTEM = "You are testing a connection. Follow the user exactly. The log below is filler.\n" + "".join(
-    f"Line {number} of the log says that all is well.\n" for number in range(420)
-)
+FILLER_LINES = 420
+"""No vendor needs more than 4,096 tokens to cache a prompt. A line is up to 14."""
+
 _TOOL = ToolSpec(
     "read_gauge",
     "Read one gauge.",
@@ -67,9 +67,13 @@ class Probe:
 
     async def _converse(self) -> None:
         messages: list[Message] = [UserMessage((Text(_TASK),))]
+        lines = min(FILLER_LINES, self.client.model.window // 32) if self.client.model.window else FILLER_LINES
+        system = "You are testing a connection. Follow the user exactly. The log below is filler.\n" + "".join(
+            f"Line {number} of the log says that all is well.\n" for number in range(lines)
+        )
         for _ in range(MAX_REPLIES):
             repairs = frozenset(repair.name for repair in self._repairs)
-            reply = await self._ask(Request(_SYSTEM, tuple(messages), (_TOOL,), self._conversation, repairs))
+            reply = await self._ask(Request(system, tuple(messages), (_TOOL,), self._conversation, repairs))
             if not reply.complete:
                 raise ProviderError(
                     "refusal" if reply.finish == "refusal" else "truncated", "A reply was not completed."
@@ -165,13 +169,14 @@ class Probe:
         return ("cancel", "ok", detail) if self._cancel_seconds < CANCEL_SECONDS else ("cancel", "warning", detail)
 
     def capture(self) -> Json:
-        """Each whole reply's events, and what they were decoded to. It holds no header and no address."""
+        """Each whole reply's events, and what they were decoded to. It holds no key, header or address."""
         target = self.client.target
+        replies = [{"events": seen.events, "expect": essence(seen.reply)} for seen in self._seen]
         return {
             "preset": target.preset.name if target.preset and not target.preset.file else None,
             "kind": "ollama" if target.is_ollama else target.kind,
             "model": target.model.id,
-            "replies": [{"events": seen.events, "expect": essence(seen.reply)} for seen in self._seen],
+            "replies": json.loads(self.client.link.auth.scrub(json.dumps(replies), short_keys=False)),
         }
 
 

@@ -91,9 +91,11 @@ class Auth:
         refused = await self._key()
         return self._forget_key() and await self._key() != refused
 
-    def scrub(self, text: str) -> str:
+    def scrub(self, text: str, *, short_keys: bool = True) -> str:
+        """Local servers take any key, and people type `x` or `ollama`. Data must keep such words."""
         for secret in self._secrets:
-            # Local servers take any key, and people type `x`.
-            pattern = re.escape(secret) if len(secret) >= 8 else rf"\b{re.escape(secret)}\b"
-            text = re.sub(pattern, "[removed]", text)
+            if len(secret) >= 8:
+                text = text.replace(secret, "[removed]")
+            elif short_keys:
+                text = re.sub(rf"\b{re.escape(secret)}\b", "[removed]", text)
         return text

@@ -103,41 +103,10 @@ async def _examine(options: Options) -> AsyncIterator[Checkup]:
 
 
 async def _probe(options: Options) -> AsyncIterator[Checkup]:
-    from getssh.cli.probe import ESTIMATE, MAX_REPLIES, Probe
-    from providers.http.client import Client
+    from getssh.cli.probe_checkups import probe_rows
 
-    if options.hosts is not None or options.mcp:
-        raise UsageError("--probe tries only the provider. Check hosts and MCP servers without it.")
-    client = open_provider(load_config(), options.provider, options.model, options.effort)
-    if not isinstance(client, Client):
-        raise UsageError("The offline provider has no model to probe. Add --provider NAME.")
-    if options.capture and (options.capture.exists() or not os.access(options.capture.parent, os.W_OK)):
-        raise UsageError(f"--capture needs a new file in a folder that you can write in, and {options.capture} is not.")
-    dollars = client.cost(ESTIMATE)
-    price = "at an unknown price" if dollars is None else f"about ${max(dollars, 0.01):.2f}"
-    size = f"up to {MAX_REPLIES + 1} requests, some {ESTIMATE.input:,} tokens in and {ESTIMATE.output:,} out"
-    yield Checkup("estimate", "ok", f"{client.origin.provider}, {client.model.id}: {size}, {price}")
-    frontend = TerminalFrontend(interactive=not options.json)
-    if frontend.available and not await frontend.confirm("Go on?"):
-        return
-    probe, failure = Probe(client), None
-    async with aclosing(client):
-        try:
-            for notice in await client.learn_model():
-                yield Checkup("model", "warning", notice)
-            await probe.run()
-        except ProviderError as error:
-            failure = error
-    for row in probe.rows(has_ended=failure is None):
+    async for row in probe_rows(options):
         yield Checkup(*row)
-    if failure:
-        yield Checkup("provider", "fault", f"{failure.code}: {failure}")
-    if options.capture:
-        try:
-            options.capture.write_text(client.link.auth.scrub(json.dumps(probe.capture(), indent=1)) + "\n")
-            yield Checkup("capture", "ok", str(options.capture))
-        except OSError as error:
-            yield Checkup("capture", "fault", f"cannot write {options.capture}: {error.strerror}")
 
 
 def _sessions_folder() -> Checkup:

@@ -26,8 +26,15 @@ def compactions(events):
 async def test_500_steps_complete_on_an_8k_window(provider_server, home, tmp_path):
     provider_server.configure(home, context_window=8192, top="max_steps = 500")
     provider_server.window = 8192
-    steps = [run(f"touch {tmp_path}/{n}" if n % 10 == 0 else f"seq {n} {n + n % 7 * 60}") for n in range(500)]
-    provider_server.otherwise = work_through(steps)
+
+    def numbered(n):
+        """Half of the steps need no shell, which is what takes the time. They fill the window just as well."""
+        if n % 2:
+            return call("list_steps", search=f"seq {n // 10}")
+        return run(f"touch {tmp_path}/{n}" if n % 10 == 0 else f"seq {n} {n + n % 7 * 120}")
+
+    replies = (Say(calls=[numbered(n), numbered(n + 1)], piece=1000) for n in range(0, 500, 2))
+    provider_server.otherwise = work_through(replies)
     async with open_agent(allow="changes", hosts="local") as agent:
         events = await collect(agent.ask(GOAL))
         last = compactions(events)[-1].opening
@@ -37,7 +44,7 @@ async def test_500_steps_complete_on_an_8k_window(provider_server, home, tmp_pat
     assert (provider_server.overflows, len(list(tmp_path.iterdir()))) == (0, 50)
     assert all(kept in last for kept in (GOAL, f"{tmp_path}/480", "older changes", "still looking"))
     assert "1 of 1" in looked_up
-    assert len(compactions(events)) < 150
+    assert 30 < len(compactions(events)) < 150
 
 
 @pytest.mark.parametrize("preset", [None, "anthropic"])

@@ -97,20 +97,47 @@ def test_a_failure_in_the_second_round_keeps_what_was_seen(provider_server, home
         (["--probe", "--provider", "offline"], "no model to probe"),
         (["--capture", "new.json"], "goes with --probe"),
         (["--probe", "--capture", __file__], "needs a new file"),
+        (["--probe", "--capture", f"{__file__}/new.json"], "needs a new file"),
+        (["--probe", "--provider", "modelless"], "No model is chosen"),
         (["--probe", "-H", "web"], "only the provider"),
     ],
 )
 def test_a_mistake_costs_nothing(provider_server, home, capsys, options, message):
-    provider_server.configure(home)
+    provider_server.configure(home, tables=f'[[providers]]\nname = "modelless"\nbase_url = "{provider_server.url}"')
     assert main(["doctor", *options]) == 2
     assert message in capsys.readouterr().err and not provider_server.requests
 
 
-if CAPTURES:
+def test_a_probe_that_gets_no_reply_saves_nothing(provider_server, home, probe, tmp_path):
+    provider_server.configure(home)
+    provider_server.otherwise = Fail("billing")
+    assert probe("--capture", str(tmp_path / "new.json"), status=1)["capture"]["status"] == "warning"
+    assert not list(tmp_path.iterdir())
 
-    @pytest.mark.parametrize("file", CAPTURES, ids=lambda file: file.stem)
-    async def test_a_capture_decodes_as_it_did(file):
-        assert await replay(file)
+
+def test_a_small_window_and_a_dummy_key_spoil_nothing(provider_server, home, probe, tmp_path):
+    provider_server.configure(home, context_window=2048, api_key_command="echo content")
+    provider_server.window = 2048
+    provider_server.script(gauges("alpha", "bravo"))
+    probe("--capture", str(tmp_path / "capture.json"))
+    assert asyncio.run(replay(tmp_path / "capture.json")) == 2
+
+
+def test_a_terminal_is_asked_before_anything_is_sent(provider_server, home, tmux):
+    provider_server.configure(home, "anthropic", model="claude-opus-5-5")
+    provider_server.script(gauges("alpha", "bravo"), gauges("charlie"), sum_up)
+    for keys, status in ((["Enter"], 0), (["C-c"], 130), (["y", "Enter"], 0)):
+        assert not provider_server.requests
+        tmux.start("doctor", "--probe", wait=False, size=(120, 30))
+        assert "about $" in tmux.wait_for("Go on? [y/N]")
+        tmux.press(*keys)
+        assert tmux.exit_status() == status
+    assert "2 rounds were accepted" in tmux.screen()
+
+
+@pytest.mark.parametrize("file", CAPTURES, ids=lambda file: file.stem)
+async def test_a_capture_decodes_as_it_did(file):
+    assert await replay(file)
 
 
 if os.environ.get("GETSSH_TEST_LIVE"):
