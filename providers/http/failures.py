@@ -108,7 +108,8 @@ def _fields(body: Any) -> dict[str, Any]:
     if number := dig(body, "base_resp", "status_code"):
         return {"code": number, "message": dig(body, "base_resp", "status_msg")}
     inner = body.get("error") or dig(body, "response", "error")
-    return inner if isinstance(inner, dict) else body | {"message": inner or body.get("message") or body.get("detail")}
+    words = inner or body.get("message") or body.get("Message") or body.get("detail")
+    return inner if isinstance(inner, dict) else body | {"message": words}
 
 
 def classify(error: VendorError, target: Target, scrub: Callable[[str], str], *, sign_in_advice: str = "") -> Rejection:
@@ -177,6 +178,8 @@ def _advice(code: ErrorCode, evidence: str, target: Target, *, is_lasting: bool)
     if code == "auth" and target.settings.api_key_command:
         return f"{name} did not accept the key, or it lacks permission. It is from api_key_command, not getssh login"
     advice = ADVICE[code].format(name=name, model=target.model.id)
+    if code == "bad_request" and target.cloud and target.kind == "openai" and not target.model.window:
+        advice += ". If this is Claude or GPT under a name of your own, set base_model"
     if code == "auth" and target.official_preset and target.preset and len(target.preset.regions) > 1:
         advice += f". A key works in one region only; set region to one of: {', '.join(target.preset.regions)}"
     return advice

@@ -1,5 +1,6 @@
 """What Vertex changes in a request of each protocol."""
 
+import re
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -8,12 +9,12 @@ from providers.protocols.base import Call
 
 
 def for_vertex(call: Call, target: Target) -> Call:
-    model = target.model.id
+    # The console shows `publishers/MAKER/models/NAME`. Only Chat wants the maker.
+    maker, _, name = re.sub(r"^publishers/|\bmodels/", "", target.model.id).rpartition("/")
     if target.kind == "anthropic":
         body = {name: value for name, value in call.body.items() if name != "model"}
-        return Call(f"/models/{quote(model, safe='@')}:streamRawPredict", body, call.headers)
+        return Call(f"/models/{quote(name, safe='@')}:streamRawPredict", body, call.headers)
     if target.kind == "gemini":
-        return replace(call, path="/interactions", body=call.body | {"model": model.removeprefix("google/")})
-    if target.kind == "openai" and "/" not in model:
-        return replace(call, body=call.body | {"model": f"google/{model}"})
-    return call
+        return replace(call, path="/interactions", body=call.body | {"model": name})
+    model = f"{maker or 'google'}/{name}" if target.kind == "openai" else name
+    return replace(call, body=call.body | {"model": model})

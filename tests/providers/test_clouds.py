@@ -11,6 +11,7 @@ from providers.catalogue.settings import ProviderSettings
 from providers.protocols.encoding import encode
 from providers.resolve import resolve
 from tests.lab.vendors import clouds
+from tests.lab.vendors.script import Raw
 
 pytestmark = pytest.mark.usefixtures("no_clouds")
 cloud, no_clouds = clouds.cloud, clouds.no_clouds
@@ -67,6 +68,33 @@ async def reply(provider=None):
 def test_the_model_picks_the_route(keys, model, url):
     target = aim(model, **keys)
     assert target.base_url + encode(ASK, target).path == f"https://{url}" and target.signs_in
+
+
+@pytest.mark.parametrize(
+    ("region", "maker", "name"),
+    [("eu", "anthropic", "claude-opus-5-5"), ("global", "google", "gemini-4-neon"), ("eu", "google", "gemini-4-neon")],
+)
+def test_a_vertex_model_may_be_named_as_the_console_shows_it(region, maker, name):
+    spellings = (name, f"{maker}/{name}", f"publishers/{maker}/models/{name}")
+    first, *others = (encode(ASK, aim(model, **VERTEX, region=region)) for model in spellings)
+    assert others == [first] * 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        (
+            Raw({"Message": "User: arn:aws:sts::1:assumed-role/Ops is not authorized"}, 403),
+            "role/Ops is not authorized",
+        ),
+        (Raw({"message": "The model does not support this API"}, 400), "set base_model"),
+    ],
+)
+async def test_a_clouds_refusal_says_why(cloud, answer, told):
+    cloud.configure("bedrock openai")
+    cloud.server.otherwise = answer
+    with pytest.raises(ProviderError, match=told):
+        await reply()
 
 
 def test_a_model_has_its_makers_window_efforts_and_price():
