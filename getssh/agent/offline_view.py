@@ -73,6 +73,9 @@ class OfflineView:
         step = Step(result.status, result.report, answers)
         if decision:
             step = replace(step, edited=decision.step.edited, by_rule=decision.by == "rule")
+            hosts = tuple(decision.step.hosts)
+            asks_again = decision.by == "user" and not self._executor.grants.cover_reads(hosts)
+            step = replace(step, hosts=hosts, sudo=decision.step.sudo, asks_again=asks_again)
         if not (view := next((view for view in result.views if isinstance(view, Findings)), None)):
             return step
         return replace(

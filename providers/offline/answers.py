@@ -12,23 +12,43 @@ _EVIDENCE_LINES = 6
 _OUTPUT_LINES = 40
 
 
-def survey_answer(step: Step, chinese: bool, *, sudo: bool) -> Iterator[str]:
-    """The survey has already ranked its findings, and worded them in the user's language."""
-    others = [found for found in step.findings if found.severity != "note"]
-    cause = others.pop(0) if others and others[0].severity == "problem" else None
+def survey_answer(step: Step, chinese: bool, *, last: Step) -> Iterator[str]:
+    """The survey has ranked and worded its findings. `last` is that step, or a later survey that gave nothing."""
+    yield from survey_lead(step, chinese)
+    if cause := _cause(step):
+        yield from _grounds(cause, chinese)
+    yield from _section("changes", [prose(change) for change in step.changes[::-1][:3]], chinese)
+    # A host that could not be surveyed is among these.
+    yield from _section("unchecked", [prose(line) for line in step.unchecked], chinese)
+    if last is not step and (noted := [_trouble(answer) for answer in last.answers if answer.note]):
+        yield say("second failed", chinese, noted[0])
+    elif needs_sudo(step):
+        yield say("sudo", chinese)
+
+
+def needs_sudo(step: Step) -> bool:
+    return not step.sudo and any("sudo" in line.rpartition(": ")[2] for line in step.unchecked)
+
+
+def cause_needs_sudo(step: Step) -> bool:
+    """Whether the survey found no cause, or says of the likeliest that only sudo would show why."""
+    cause = _cause(step)
+    return needs_sudo(step) and (not cause or "sudo" in cause.summary)
+
+
+def _cause(step: Step) -> Found | None:
+    return next((found for found in step.findings[:1] if found.severity == "problem"), None)
+
+
+def survey_lead(step: Step, chinese: bool) -> Iterator[str]:
+    cause = _cause(step)
+    others = [found for found in step.findings if found.severity != "note" and found is not cause]
     if cause:
         yield say("cause", chinese, code(cause.where), _inferred(cause, chinese), prose(cause.summary))
     else:
         yield prose(step.title)
     lines = [f"{code(found.where)}{_inferred(found, chinese)}: {prose(found.summary)}" for found in others]
     yield from _section("also" if cause else "worth a look", lines, chinese)
-    if cause:
-        yield from _grounds(cause, chinese)
-    yield from _section("changes", [prose(change) for change in step.changes[::-1][:3]], chinese)
-    # A host that could not be surveyed is among these.
-    yield from _section("unchecked", [prose(line) for line in step.unchecked], chinese)
-    if not sudo and any("sudo" in line for line in step.unchecked):
-        yield say("sudo", chinese)
 
 
 def _grounds(cause: Found, chinese: bool) -> Iterator[str]:

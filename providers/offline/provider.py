@@ -4,7 +4,8 @@ import json
 import re
 import shlex
 import uuid
-from collections.abc import AsyncGenerator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from providers.base import Delta, ModelInfo, ProviderError, Request, StreamEvent
 from providers.blocks import Image, Origin, Reply, Source, Text, Thinking, ToolCall, Usage
@@ -92,13 +93,17 @@ def _respond(turn: Turn, around: Surroundings) -> tuple[str, list[ToolCall]]:
         return say("survey" if turn.question.kind == "symptom" else "read", chinese, where), [_call(turn, turn.hosts)]
     if len(steps) == 1 and _points_elsewhere(turn, steps[0], around):
         return say("widen", chinese, code(around.fold(around.hosts))), [_call(turn, around.hosts)]
-    step = next((step for step in reversed(steps) if step.title), steps[-1])
+    step = _fullest(steps)
+    if _sudo_would_help(turn, steps):
+        with_sudo = replace(turn, question=replace(turn.question, sudo=True))
+        said = [*answers.survey_lead(step, chinese), say("offer sudo", chinese)]
+        return "\n\n".join(said), [_call(with_sudo, step.hosts)]
     closing = [
         say("no model", chinese),
         *([say("piped", chinese)] if around.piped else []),
         say("add a model", chinese),
     ]
-    return "\n\n".join(filter(None, [*_answer(turn, step), f"*{' '.join(closing)}*"])), []
+    return "\n\n".join(filter(None, [*_answer(turn, step, steps[-1]), f"*{' '.join(closing)}*"])), []
 
 
 def _without_a_step(turn: Turn, around: Surroundings) -> str:
@@ -129,7 +134,19 @@ def _points_elsewhere(turn: Turn, step: Step, around: Surroundings) -> bool:
     return not problems or bool(_ADDRESS.search(problems) or others.intersection(re.findall(r"[\w-]+", problems, re.A)))
 
 
-def _answer(turn: Turn, step: Step) -> Iterator[str]:
+def _fullest(steps: Sequence[Step]) -> Step:
+    """A later survey can fail where the first did not, as when sudo is refused."""
+    return max(reversed(steps), key=lambda step: (bool(step.title), step.status == "ok" or bool(step.findings)))
+
+
+def _sudo_would_help(turn: Turn, steps: Sequence[Step]) -> bool:
+    """It is only ever offered on a card, once: sudo that was not asked for must not run under a standing allowance."""
+    last = steps[-1]
+    is_offer = last.asks_again and not any(step.sudo for step in steps) and not turn.question.sudo
+    return turn.question.kind == "symptom" and is_offer and answers.cause_needs_sudo(last)
+
+
+def _answer(turn: Turn, step: Step, last: Step) -> Iterator[str]:
     question, chinese = turn.question, turn.question.chinese
     if question.plain and any(answer.output or answer.status == "ok" for answer in step.answers):
         return answers.plain_answer(step, question.plain, chinese)
@@ -137,7 +154,7 @@ def _answer(turn: Turn, step: Step) -> Iterator[str]:
         return answers.no_answer(step, chinese)
     if question.kind == "logs":
         return answers.logs_answer(step, chinese)
-    return answers.survey_answer(step, chinese, sudo=question.sudo)
+    return answers.survey_answer(step, chinese, last=last)
 
 
 def _call(turn: Turn, hosts: tuple[str, ...]) -> ToolCall:

@@ -39,6 +39,10 @@ class Step:
     edited: bool = False
     by_rule: bool = False
     """A rule decided it."""
+    hosts: tuple[str, ...] = ()
+    sudo: bool = False
+    asks_again: bool = False
+    """The user approved it on a card, and would be asked about another read there."""
     title: str = ""
     findings: Sequence[Found] = ()
     """The likeliest cause first."""

@@ -51,6 +51,11 @@ _SENTENCES = {
     "changes": ("**Latest changes**", "**最近的变更**"),
     "unchecked": ("**Not checked**", "**未能检查**"),
     "sudo": ('To read what needs root, say "again with sudo".', "要读取需要 root 的内容，请说“用 sudo 再查一次”。"),
+    "offer sudo": (
+        "Some things need root, so I propose the same survey with sudo. Deny it to keep this answer.",
+        "有些内容需要 root 权限，因此我建议用 sudo 再检查一次。拒绝即可保留当前的结论。",
+    ),
+    "second failed": ("The second survey gave nothing: {}", "第二次检查没有结果：{}"),
     "more": ("and {} more, in the step above", "另有 {} 项，见上面的步骤"),
     "not done": ("**I have no answer**: {}", "**没有得到结果**：{}"),
     "allow": ("Approve it, or pass `--allow reads`.", "请批准该步骤，或加上 `--allow reads`。"),
@@ -80,7 +85,12 @@ def block(text: str) -> str:
 def prose(text: str) -> str:
     """One line that holds text from a host. Backslashes would show in a terminal, so odd words become code."""
     pieces = re.findall(r"`[^`]+`(?=[\s.,:;)，。]|$)\S*|\S+", " ".join(text.split()))
-    return " ".join(piece if _is_plain(piece) else code(piece) for piece in pieces)
+    return " ".join(piece if _is_plain(piece) else _as_code(piece) for piece in pieces)
+
+
+def _as_code(piece: str) -> str:
+    word = piece.rstrip(".,:;") or piece
+    return code(word) + piece[len(word) :]
 
 
 def _is_plain(piece: str) -> bool:

@@ -24,7 +24,8 @@ _DETAILS = (
     "Looks at resources and limits, services and containers, logs, config, the network and recent changes, "
     "and follows each error to what it names. It changes nothing.",
     "From each host it may contact that host's own services, this session's hosts, `internal`, "
-    "and the resolvers and back ends that the host's config names.",
+    "and the resolvers and back ends that the host's config names. On a Kubernetes node, kubectl asks the cluster in "
+    "the account's own config.",
 )
 
 
@@ -54,7 +55,8 @@ class Survey(Tool[SurveyArguments]):
 
         sender, mask = Sender(self.context, plan), cache(self.context.masker.mask)
         window = max(time.time() - parse_time(plan.arguments.since or "24h", time.time()), 60)
-        hosts = {name: Host(name, mask, window, among_peers=len(plan.hosts) > 1) for name in plan.hosts}
+        among_peers, symptom = len(plan.hosts) > 1, plan.arguments.focus
+        hosts = {name: Host(name, mask, window, among_peers, symptom) for name in plan.hosts}
 
         async def examine(name: str) -> HostResult:
             survey.begin(hosts[name])

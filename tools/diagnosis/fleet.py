@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tools.diagnosis.facts.backends import BackEnd
-from tools.diagnosis.facts.config import configs, system_config
+from tools.diagnosis.facts.config import configs, is_config, system_config
 from tools.diagnosis.facts.containers import containers
 from tools.diagnosis.facts.files import links
 from tools.diagnosis.facts.machine import machine
@@ -40,6 +40,8 @@ async def describe(host: Host) -> None:
     for setting in (setting for config in every for setting in config.settings if setting.path != "/etc/fstab"):
         host.lines.setdefault(setting.path, {})[own.sub("HOST", setting.text)] = setting.text
     host.edited = {path for config in every for path, file in config.files.items() if file.modified > host.since}
+    closed = (file for config in every for file in config.files.values() if not (host.is_root or file.mode & 0o004))
+    host.traits |= {("odd_size", it.path): str(it.size) for it in closed if is_config(it) and it.path not in host.lines}
     host.traits |= {("odd_version", it[1]): it[2] for it in (await versions).matches(r"(\S+)\t(\S+)$")}
     host.traits |= {("odd_program", it[2]): f"cksum {it[1]}" for it in (await sums).matches(r"(\d+) \d+ (/.*)")}
     host.traits |= {
@@ -66,7 +68,11 @@ def find_odd_ones(hosts: Sequence[Host]) -> None:
                 values = {"own": _only_in(own, theirs), "theirs": _only_in(theirs, own), "path": path}
                 oddities[host.name].append(Found("odd_config", {"peers": fold(it.name for it in usual), **values}, []))
         for trait in sorted({trait for host in peers for trait in host.traits}):
-            for host, usual in _odd({it.name: it.traits[trait] for it in peers if trait in it.traits}, peers, ""):
+            # A host's own name or address in a file is enough to change its size.
+            if trait[0] == "odd_size" and not any(trait[1] in it.edited for it in peers):
+                continue
+            having: dict[str, object] = {it.name: it.traits[trait] for it in peers if trait in it.traits}
+            for host, usual in _odd(having, peers, trait[1]):
                 values = {"own": host.traits[trait], "theirs": usual[0].traits[trait], "name": trait[1]}
                 oddities[host.name].append(Found(trait[0], {"peers": fold(it.name for it in usual), **values}, []))
         for host in peers:

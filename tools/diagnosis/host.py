@@ -49,6 +49,7 @@ class Host:
     window: float
     """How many seconds back counts as recent."""
     among_peers: bool = False
+    symptom: str = ""
     found: list[Found] = field(default_factory=list)
     happenings: list[Happening] = field(default_factory=list)
     gaps: dict[tuple[str, Gap], str] = field(default_factory=dict)
@@ -79,6 +80,15 @@ class Host:
     @property
     def since(self) -> float:
         return self.now - self.window
+
+    @property
+    def lacks_root(self) -> bool:
+        """Whether root would have been shown more."""
+        return any(gap == "needs_root" for _, gap in self.gaps)
+
+    def is_asked_about(self, service: str) -> bool:
+        """Whether the symptom names it. Where a limit leaves some services out, these go first."""
+        return re.split(r"[@.]", service.lower())[0] in re.findall(r"[\w-]+", self.symptom.lower(), re.ASCII)
 
     def read(self, probe: str, *, account: tuple[int, int] | None = None, **arguments: Argument) -> Later[Answer]:
         plain = {

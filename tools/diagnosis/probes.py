@@ -11,7 +11,18 @@ from tools.diagnosis.knowledge import table
 
 Argument = str | int | tuple[str, ...]
 Gap = Literal[
-    "", "missing", "timeout", "denied", "unproven", "stranger", "moved", "too_deep", "needs_root", "cut", "refused"
+    "",
+    "missing",
+    "timeout",
+    "denied",
+    "secret",
+    "unproven",
+    "stranger",
+    "moved",
+    "too_deep",
+    "needs_root",
+    "cut",
+    "refused",
 ]
 """Why an answer is absent or partial. `tables/findings/gaps.toml` words each."""
 
@@ -44,6 +55,8 @@ class ProbeSpec:
     """The argument that names files to read, which must be real paths."""
     examines: str = ""
     """The argument that names paths to look at and not to open."""
+    follows: bool = False
+    """It follows that one path through its links, so all that it prints is about where they lead."""
     contacts: str = ""
     """The argument that names whom it contacts or looks up."""
 

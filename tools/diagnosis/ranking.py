@@ -50,8 +50,8 @@ def rank(hosts: Sequence[Host], symptom: str) -> list[Ranked]:
     has_problem = any(found.level == "problem" for host in hosts for found in host.found)
     merged: dict[object, Ranked] = {}
     for host in hosts:
+        is_blind = bool(symptom) and host.lacks_root
         for found in host.found:
-            is_blind = bool(symptom) and any(gap == "needs_root" for _, gap in host.gaps)
             severity = _severity(found, asked, words, live, has_problem or bool(asked) or is_blind)
             score = found.kind.weight + found.bonus + _STANDING[severity] + _bearing(found, asked, words, live)
             score -= 30 if found.is_old and severity == "note" else 0

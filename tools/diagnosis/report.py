@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from tools.diagnosis.findings import Values
 from tools.diagnosis.host import Host
 from tools.diagnosis.logs.times import iso
 from tools.diagnosis.probes import specs
@@ -17,6 +18,10 @@ MAX_FINDINGS = 40
 MAX_NOTES = 5
 MAX_CHANGES = 30
 MAX_EVIDENCE = 4
+_CAUSE = 75
+"""A finding of less weight says what fails, and not why."""
+_TELLING = ("processes", "units", "journal", "containers", "log_file")
+"""The probes whose loss is named first."""
 
 
 def findings_of(hosts: Sequence[Host], failed: Mapping[str, str], symptom: str, mask: Callable[[str], str]) -> Findings:
@@ -25,26 +30,53 @@ def findings_of(hosts: Sequence[Host], failed: Mapping[str, str], symptom: str, 
     ranked = rank(hosts, symptom)
     chosen = [it for it in ranked if it.severity != "note"][:MAX_FINDINGS]
     chosen += [it for it in ranked if it.severity == "note"][:MAX_NOTES]
-    unchecked = _unchecked(hosts, failed, wording)
-    troubled = list(dict.fromkeys(host.name for it in chosen if it.severity == "problem" for host in it.hosts))
-    has_warnings = any(it.severity == "warning" for it in chosen)
-    verdict = "problems" if troubled else "warnings" if has_warnings else "nothing" if hosts else "no_host"
-    lacks_root = any(gap == "needs_root" for host in hosts for _, gap in host.gaps)
-    values = {
-        "where": fold(troubled or [host.name for host in hosts]),
-        "unchecked": wording.say("verdict_needs_root" if lacks_root else "verdict_unchecked", {}) if unchecked else "",
-    }
-    findings = tuple(_finding(it, wording) for it in chosen)
-    title = wording.say(f"verdict_{verdict}", values)
-    return Findings(findings, _changes(hosts, wording), unchecked, title, wording.language)
+    findings = tuple(_finding(it, wording, is_first=it is chosen[0]) for it in chosen)
+    title = _verdict(hosts, failed, chosen, wording)
+    return Findings(findings, _changes(hosts, wording), _unchecked(hosts, failed, wording), title, wording.language)
 
 
-def _finding(ranked: Ranked, wording: Wording) -> Finding:
+def _verdict(hosts: Sequence[Host], failed: Mapping[str, str], chosen: Sequence[Ranked], wording: Wording) -> str:
+    """What was not seen comes before any word that all is well."""
+    if troubled := dict.fromkeys(host.name for it in chosen if it.severity == "problem" for host in it.hosts):
+        return wording.say("verdict_problems", {"where": fold(troubled)})
+    if not hosts:
+        return wording.say("verdict_no_host", {})
+    rest = "warnings" if any(it.severity == "warning" for it in chosen) else "nothing"
+    if failed:
+        lack = wording.say("verdict_lacks_host", {"where": fold(failed)})
+    elif not (lack := _lack(hosts, wording)):
+        return wording.say(f"verdict_{rest}", {"where": fold(host.name for host in hosts)})
+    return f"{lack} {wording.say(f'verdict_rest_{rest}', {})}"
+
+
+def _lack(hosts: Sequence[Host], wording: Wording) -> str:
+    closed = [host for host in hosts if host.lacks_root]
+
+    def missed(host: Host) -> list[str]:
+        """A file of passwords is never read, and shows no fault."""
+        return [probe for probe, gap in host.gaps if (gap == "needs_root" if closed else gap != "secret")]
+
+    lacking = closed or [host for host in hosts if missed(host) or host.broken or host.system != "Linux"]
+    probes = {probe for host in lacking for probe in missed(host)}
+    is_chinese = wording.language == "zh"
+    things = [wording.say("gap_system", {}) for host in lacking if host.system != "Linux"]
+    things += [specs()[name].what[is_chinese] for name in sorted(probes, key=lambda it: (it not in _TELLING, it))]
+    things += [wording.say("gap_broken", {}) for host in lacking if host.broken]
+    things = list(dict.fromkeys(things))
+    values: Values = {"where": fold(host.name for host in lacking), "more": len(things[2:])}
+    values["what"] = ("、" if is_chinese else ", ").join(things[:2])
+    return wording.say("verdict_lacks_root" if closed else "verdict_lacks_reads", values) if lacking else ""
+
+
+def _finding(ranked: Ranked, wording: Wording, *, is_first: bool) -> Finding:
     found, now = ranked.found, ranked.hosts[0].now
     sentences = [wording.say(it.name, it.values, now) for it in (found, *found.sequels)]
     if ranked.after:
         change = wording.say(ranked.after.name, ranked.after.values, now)
         sentences.append(wording.say("after_change", {"when": ranked.after.at, "change": change}, now))
+    is_unexplained = found.kind.weight < _CAUSE and not found.values.get("message") and ranked.severity == "problem"
+    if is_first and is_unexplained and ranked.hosts[0].lacks_root:
+        sentences.append(wording.say("root_would_tell", {}))
     stop = "。" if wording.language == "zh" else "."
     ended = [it if it.endswith((".", "。")) or it is sentences[-1] else it.rstrip(":") + stop for it in sentences]
     summary = " ".join(ended)

@@ -31,10 +31,8 @@ gs_number() {
 }
 
 # The files were judged by these names, so none may have become a link since. Reading a pipe would take its data.
-gs_plain_files() {
-    for gs_file; do [ -f "$gs_file" ] || return; done
-    [ $# = 0 ] || [ "$(realpath -- "$@")" = "$(printf '%s\n' "$@")" ]
-}
+# This can hang on a mount too, so it runs within the probe's time.
+gs_plain_files='for f; do [ -f "$f" ] || exit 113; done; [ "$(realpath "$@")" = "$(printf "%s\n" "$@")" ] || exit 113;'
 
 # Usage: gs_probe NUMBER SECONDS BYTES PROGRAM COMMAND [FILE...]. The last line is the exit status.
 gs_probe() {
@@ -42,13 +40,9 @@ gs_probe() {
     gs_has "$4" || { printf '%s 127\n%s.\n' "$1" "$1"; return; }
     shift 5
     {
-        if gs_plain_files "$@"; then
-            set -- env -i "PATH=$PATH" "HOME=$HOME" "XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR-}" LC_ALL=C \
-                "gs_reducer=$gs_reducer" sh -c "$gs_command"
-            if gs_has timeout; then timeout -s KILL "$gs_seconds" "$@"; else "$@"; fi
-        else
-            (exit 113)
-        fi
+        set -- env -i "PATH=$PATH" "HOME=$HOME" "XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR-}" LC_ALL=C \
+            "gs_reducer=$gs_reducer" sh -c "${1+$gs_plain_files}$gs_command" sh "$@"
+        if gs_has timeout; then timeout -s KILL "$gs_seconds" "$@"; else "$@"; fi
         printf '\n%s\n' $?
     } 2>&1 | gs_number "$gs_id" "$gs_bytes"
 }

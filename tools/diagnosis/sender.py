@@ -24,6 +24,7 @@ ROUND_SECONDS = 40
 """Ends a round in which a probe cannot be killed, as on a hung disk."""
 ROUND_BYTES = 4 << 20
 MAX_SCRIPT_BYTES = 100_000
+_SECRET = "is a well-known secret file"
 _GAPS: dict[int, Gap] = {113: "moved", 127: "missing", 137: "timeout"}
 
 
@@ -53,10 +54,11 @@ class Gate:
         listed = spec.opens or spec.examines
         refusals = {path: self._path_refusal(path, bool(spec.opens)) for path in probe.values(listed)}
         paths = tuple(path for path, refusal in refusals.items() if not refusal)
-        left_out = next(filter(None, refusals.values()), "")
+        denial = next((why for why in refusals.values() if why and not why.endswith(_SECRET)), "")
+        left_out = denial or next(filter(None, refusals.values()), "")
         fixed = (self._path_refusal(path, False) for path in spec.files)
         if refusal := next(filter(None, fixed), "" if paths else left_out):
-            return "", Answer(gap="denied", why=refusal)
+            return "", _withheld(refusal)
         command = probe.command(**({listed: paths} if listed else {}))
         for part in (command, log_reducer()) if spec.reduced else (command,):
             judged = self._policy.judge_probe(self._host, part, sudo=self._sudo, tool=TOOL, internal=permitted)
@@ -67,22 +69,30 @@ class Gate:
                 return "", Answer(gap="stranger" if strangers else "unproven", why=strangers or judged.reason)
         line = f'{{ {command}\n}} | eval "$gs_reducer"' if spec.reduced else command
         words = [str(spec.seconds), str(spec.limit), spec.needs, line, *(paths if spec.opens else ())]
-        return shlex.join(words), Answer(gap="denied" if left_out else "", why=left_out)
+        return shlex.join(words), _withheld(left_out)
 
     def sift(self, probe: Probe, answer: Answer) -> Answer:
-        """A listing may come upon a denied path, or a link may lead to one. Its line is dropped."""
+        """A listing may come upon a denied path, or a link may lead to one. What it says of that is dropped."""
         if not (probe.spec.examines and self._has_path_rules):
             return answer
         named = ((line, re.findall(r"(?<![^\s|])/.*?(?= -> |$)", line)) for line in answer.lines)
-        kept = tuple(line for line, paths in named if not any(self._path_refusal(path, False) for path in paths))
-        return replace(answer, lines=kept)
+        judged = [
+            (line, next(filter(None, (self._path_refusal(it, False) for it in paths)), "")) for line, paths in named
+        ]
+        if probe.spec.follows and (refusal := next((why for _, why in judged if why), "")):
+            return Answer(gap="denied", why=refusal)
+        return replace(answer, lines=tuple(line for line, why in judged if not why))
 
     def _why_not_path(self, path: str, opens: bool) -> str:
         if not path.startswith("/"):
             return f"{path} is not a full path"
         if opens and is_secret(path):
-            return f"{path} is a well-known secret file"
+            return f"{path} {_SECRET}"
         return self._policy.denial([self._host], path=path, sudo=self._sudo, tool=TOOL) or ""
+
+
+def _withheld(why: str) -> Answer:
+    return Answer(gap="secret" if why.endswith(_SECRET) else "denied" if why else "", why=why)
 
 
 class Sender:
@@ -136,5 +146,5 @@ def _answer(lines: list[str], end: str) -> Answer:
     if end != "." or not lines or not lines[-1].isdigit():
         return Answer(tuple(lines), gap="cut" if end == "+" else "timeout")
     exit = int(lines[-1])
-    said = tuple(line for line in lines[:-1] if exit != 137 or line != "Killed")
+    said = tuple(line for line in lines[:-1] if exit != 137 or not re.match(r"(.*: +\d+ )?Killed( |$)", line))
     return Answer(said, gap=_GAPS[exit]) if exit in _GAPS else Answer(said, exit)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tools.diagnosis.findings import Value, kinds
+from tools.diagnosis.probes import is_plain
 
 Language = Literal["en", "zh"]
 
@@ -66,8 +67,8 @@ class Wording:
 
 
 def command(template: str, values: Mapping[str, Value]) -> str:
-    """The read that shows a finding again, or nothing if a value that it needs is not known."""
-    if not all(values.get(name) for name in _SLOT.findall(template)):
+    """The read that shows a finding again, or nothing if a value that it needs is unknown or an option."""
+    if not all(values.get(name) and is_plain(str(values[name])) for name in _SLOT.findall(template)):
         return ""
     return _SLOT.sub(lambda slot: shlex.quote(str(values[slot[1]])), template)
 

@@ -1,6 +1,7 @@
 """Drives the offline provider as the agent loop does, with results given by hand."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 from getssh.agent.offline_view import OfflineView
@@ -44,7 +45,8 @@ class Conversation(OfflineView):
                 return reply.text
             [call] = reply.calls
             self.calls.append({"tool": call.name, **json.loads(call.arguments)})
-            self.steps.append(self.results[min(len(self.steps), len(self.results) - 1)])
+            result = self.results[min(len(self.steps), len(self.results) - 1)]
+            self.steps.append(replace(result, hosts=tuple(self.calls[-1]["hosts"]), sudo="sudo" in self.calls[-1]))
 
     @property
     def called_on(self):

@@ -18,6 +18,7 @@ SICK = Step(
     changes=["first", "last"],
     unchecked=["the journal: it needs sudo"],
 )
+UNSURE = replace(SICK, findings=[Found("db1", "problem", "api crashes. Try sudo.")], asks_again=True)
 
 
 async def test_the_likeliest_cause_leads():
@@ -54,6 +55,27 @@ async def test_a_survey_of_one_chosen_host_goes_on_to_the_others_unless_it_settl
     chat = Conversation(first, SICK, chosen=tuple(WEB))
     assert "/srv is full" in await chat.ask("web01 is slow")
     assert [call["hosts"] for call in chat.calls] == [["web01"], WEB][:surveys]
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [
+        (replace(HEALTHY, findings=[replace(FULL, summary="The log says why.")], asks_again=True), "The log says why."),
+        (Step("denied", asks_again=True), "Try sudo."),
+        (Step("failed", title="No host.", answers=[HostAnswer("db1", "failed", note="No sudo.")]), "Try sudo."),
+    ],
+)
+async def test_sudo_is_offered_once_and_the_first_answer_stands_if_it_gives_nothing(second, said):
+    chat = Conversation(UNSURE, second, chosen=("db1",))
+    assert (await chat.ask("orders fail")).split("\n")[0].endswith(said)
+    assert [(call["hosts"], "sudo" in call) for call in chat.calls] == [(["db1"], False), (["db1"], True)]
+
+
+@pytest.mark.parametrize("first", [replace(UNSURE, asks_again=False), replace(SICK, asks_again=True)])
+async def test_sudo_is_not_proposed_where_it_would_run_unasked_or_the_cause_is_known(first):
+    chat = Conversation(first, chosen=("db1",))
+    await chat.ask("orders fail")
+    assert len(chat.calls) == 1
 
 
 async def test_the_first_survey_stands_if_the_second_is_denied():

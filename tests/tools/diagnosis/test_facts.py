@@ -3,19 +3,24 @@
 import pytest
 
 from tools.diagnosis.facts.backends import named_in
-from tools.diagnosis.facts.config import Config, Setting, read_settings
-from tools.diagnosis.facts.files import File
+from tools.diagnosis.facts.config import Config, Setting, config_of, read_settings
+from tools.diagnosis.facts.events import Event
+from tools.diagnosis.facts.files import File, search
 from tools.diagnosis.facts.firewall import firewall
+from tools.diagnosis.facts.machine import machine
 from tools.diagnosis.host import Host
 from tools.diagnosis.probes import Answer
 from tools.diagnosis.trails.addresses import address_in, name_in
 from tools.diagnosis.trails.paths import paths_in, walk
+from tools.diagnosis.trails.signs import explain
 
 
-def learned(ask, **printed):
+def learned(ask, sent=None, **printed):
     host = Host("web1", str, 3600)
     later = ask(host)
     while probes := host.next_round():
+        if sent is not None:
+            sent += probes
         host.take({probe: Answer(tuple(printed.get(probe.name, "").splitlines()), 0) for probe in probes})
     assert host.broken == []
     with pytest.raises(StopIteration) as ended:
@@ -111,3 +116,35 @@ def test_a_bare_value_in_a_private_file_is_dropped():
     printed = "/etc/app/token:1:c2VjcmV0LXZhbHVl==\n/etc/app/token:2:port = 80"
     settings = learned(lambda host: host.start(read_settings(host, [file])), settings=printed)
     assert [setting.text for setting in settings] == ["port = 80"]
+
+
+def test_a_program_that_a_log_names_is_examined_and_not_opened():
+    line, sent = "sh: 1: /srv/app/run.sh: Exec format error", []
+    path = "drwxr-xr-x root root /\ndrwxr-xr-x root root srv\ndrwxr-xr-x root root app\n-rwxr-xr-x root root run.sh"
+    learned(lambda host: host.start(explain(host, Event("app", "", line, line, 1, 0, 0))), sent, path=path)
+    assert [probe.values("path") for probe in sent if probe.name == "path"] == [("/srv/app/run.sh",)]
+    assert [probe.name for probe in sent if probe.spec.opens] == []
+
+
+def test_a_file_that_a_process_names_is_read_as_that_process():
+    sent = []
+    config = learned(
+        lambda host: machine(host) and config_of(host, "tool"),
+        sent,
+        identity="uid 0",
+        processes="70 S 1 1 1 1 0 0 0 0 0 1001 1002 0||/user.slice|tool",
+        command_lines="70 ./tool /root/notes.conf",
+        listing="1 1 9 600 root root 5 regular file|/root/notes.conf",
+    )
+    assert list(config.files) == ["/root/notes.conf"]
+    assert [probe.account for probe in sent if probe.spec.opens] == [(1001, 1002)]
+
+
+def test_a_hung_mount_costs_only_the_folders_that_lead_to_it():
+    host = Host("web1", str, 3600)
+    later = host.start(search(host, "log_files", ("/var/log", "/srv")))
+    while probes := host.next_round():
+        for probe in probes:
+            said = "nas:/share /srv/share nfs4 rw 0 0" if probe.name == "mounts" else " ".join(probe.values("paths"))
+            host.take({probe: Answer(gap="timeout") if "/srv" in probe.values("paths") else Answer((said,), 0)})
+    assert (later._value.text, list(host.gaps)) == ("/var/log", [("log_files", "timeout")])

@@ -10,8 +10,8 @@ from benchmarks.incidents.judge import Verdict, judge
 from getssh.cli.main import main
 from tests.tools.diagnosis.recording import CAPTURES, answering, captured, examined, replay
 from tools.diagnosis import report
-from tools.diagnosis.host import MAX_ROUNDS
-from tools.diagnosis.probes import Answer
+from tools.diagnosis.host import MAX_ROUNDS, Host
+from tools.diagnosis.probes import Answer, specs
 from tools.diagnosis.sender import Sender
 from tools.output.clipping import size
 from tools.output.masking import Masker
@@ -38,7 +38,9 @@ def test_the_cause_comes_first_and_a_healthy_host_raises_no_alarm(name):
         assert problems(view)
     assert view.unchecked == ()
     assert any("sudo" in entry.why for entry in without_root.unchecked)
-    assert problems(without_root) or "sudo" in without_root.title
+    assert problems(without_root) or without_root.title.startswith(
+        ("Incomplete: without sudo", "检查不完整：没有 sudo")
+    )
 
 
 def test_the_words_rank_and_word_the_findings_but_do_not_narrow_them():
@@ -56,7 +58,17 @@ def test_a_probe_that_gives_no_answer_is_named_and_raises_no_alarm():
         kept = {key: [[], None, "timeout"] if json.loads(key)[0] == lost else it for key, it in answers.items()}
         view = replay({"web1": kept}, "")
         assert problems(view) == [], lost
-        assert lost in ("versions", "checksums") or [it.why for it in view.unchecked] == ["it gave no answer in time"]
+        if lost not in ("versions", "checksums"):
+            assert [it.why for it in view.unchecked] == ["it gave no answer in time"], lost
+            assert view.title.startswith(f"Incomplete: the survey could not check {specs()[lost].what[0]} on web1.")
+
+
+def test_no_problem_found_is_said_only_of_a_whole_survey():
+    host = Host("web1", str, 3600)
+    host.gaps["settings", "secret"] = "/etc/app/.env is a well-known secret file"
+    assert report.findings_of([host], {}, "", str).title.startswith("No problem found on web1")
+    lacking = report.findings_of([host], {"db1": "It refused the connection."}, "", str)
+    assert lacking.title == "Incomplete: db1 could not be surveyed. The rest shows no problem."
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -122,6 +122,17 @@ async def test_a_link_does_not_lead_past_a_path_rule(send, tmp_path):
     assert [line.partition("|")[2] for line in listed.lines] == [f"{tmp_path}/app/a.conf"]
 
 
+@pytest.mark.slow
+async def test_a_link_in_a_path_from_a_log_shows_nothing_of_a_denied_folder(send, tmp_path):
+    (tmp_path / "vault").mkdir()
+    (tmp_path / "vault/plans").touch()
+    (tmp_path / "link").symlink_to(tmp_path / "vault")
+    asked = probe("path", path=f"{tmp_path}/link/a.log", folder=f"{tmp_path}/link")
+    assert "beside plans" in (await send(asked))[0].lines
+    (denied,) = await send(asked, deny=f"{tmp_path}/vault")
+    assert (denied.gap, denied.lines) == ("denied", ())
+
+
 async def test_a_rule_for_one_host_binds_that_host_alone():
     sent = []
 

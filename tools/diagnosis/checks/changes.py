@@ -10,8 +10,9 @@ from tools.diagnosis.facts.files import File, is_within, links, listing, recent_
 from tools.diagnosis.facts.machine import gauges
 from tools.diagnosis.facts.processes import MEDDLING, processes
 from tools.diagnosis.facts.services import services
-from tools.diagnosis.findings import Values, kinds
+from tools.diagnosis.findings import Found, Values, kinds
 from tools.diagnosis.host import Host
+from tools.diagnosis.trails.paths import walk
 from tools.policy.files import is_secret
 
 MAX_FILES = 10
@@ -60,9 +61,23 @@ async def _files(host: Host) -> None:
 
 
 async def _folder(host: Host, folder: File) -> None:
+    unlinked = host.start(_not_enabled(host, folder.path))
     owner = await _owner(host, folder.path)
     host.changed("folder_changed", folder.modified, service=owner, path=folder.path)
-    host.report("file_removed", service=owner, path=folder.path, when=folder.modified)
+    found = host.report("file_removed", service=owner, path=folder.path, when=folder.modified)
+    if names := await unlinked:
+        found.sequels.append(Found("not_enabled", {"names": ", ".join(names)}, []))
+
+
+async def _not_enabled(host: Host, folder: str) -> list[str]:
+    """Where a link in one folder enables a file in another, as on Debian: the files with no link, if they are few."""
+    store = re.sub(r"-enabled$", "-available", re.sub(r"/\w+/conf\.d$", "/mods-available", folder))
+    if store == folder:
+        return []
+    enabled, available = [await it for it in (walk(host, f"{folder}/any"), walk(host, f"{store}/any"))]
+    linked = {re.sub(r"^\d+-", "", name) for name in enabled.beside}
+    unlinked = [name for name in available.beside if re.sub(r"^\d+-", "", name) not in linked]
+    return unlinked if len(unlinked) <= 4 else []
 
 
 def _is_deliberate(file: File) -> bool:
@@ -138,7 +153,9 @@ async def _owner(host: Host, path: str) -> str:
         folders = [*folders, *re.findall(r"^!?(/\w+/.+)", service.unit["WorkingDirectory"] if service.unit else "")]
         if any(is_within(path, folder) for folder in folders):
             return service.name
-    return next((name for name, config in (await configs(host)).items() if path in config.files), "")
+    users = [name for name, config in (await configs(host)).items() if path in config.files]
+    failing = [name for name in users if name in known and (its := known[name].unit) and its.has_failed]
+    return next(iter(failing or users), "")
 
 
 async def _is_stale(host: Host, name: str, file: File) -> bool:

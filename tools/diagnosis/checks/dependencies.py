@@ -25,6 +25,9 @@ async def check(host: Host) -> None:
         if (service := known.get(name)) and service.processes:
             wanted |= {(name, path): (need, line) for path, need, line in _named_paths(service, config)}
     works = [_path(host, *key, *rest) for key, rest in list(wanted.items())[:MAX_PATHS]]
+    # With root, an error in its log leads to these.
+    blind = [it for it in known.values() if it.processes and not host.is_root]
+    works += [_usual_folder(host, it.name, path) for it in blind if it.software for path in it.software.writes]
     await host.all([*works, *(_back_end(host, each) for each in await back_ends(host))])
     pointers = await links(host)
     for link in pointers.broken[:3]:
@@ -52,6 +55,13 @@ async def _path(host: Host, service: str, path: str, need: paths.Need, line: Set
         found = await paths.follow_access(host, path, service, need)
     if found:
         found.evidence.append(str(line))
+        found.severity, found.can_rise, found.bonus = "warning", True, -10
+
+
+async def _usual_folder(host: Host, service: str, path: str) -> None:
+    if (await paths.walk(host, path)).is_complete and (
+        found := await paths.follow_access(host, path, service, "write")
+    ):
         found.severity, found.can_rise, found.bonus = "warning", True, -10
 
 

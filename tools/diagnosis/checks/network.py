@@ -3,17 +3,18 @@
 import re
 
 from tools.diagnosis.facts.backends import resolvers
-from tools.diagnosis.facts.config import system_config
+from tools.diagnosis.facts.config import config_of, system_config
 from tools.diagnosis.facts.containers import containers
 from tools.diagnosis.facts.firewall import Firewall, firewall
 from tools.diagnosis.facts.machine import gauges
 from tools.diagnosis.facts.services import services
-from tools.diagnosis.facts.sockets import listeners, network
+from tools.diagnosis.facts.sockets import connections, listeners, network
 from tools.diagnosis.findings import Values
 from tools.diagnosis.host import Host
 from tools.views import Severity
 
 _PRIVATE_PEER = re.compile(r"(?:addr|-[sd]) (?:10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.)")
+_STORES = ("postgres", "pgbouncer", "mysql", "redis", "memcached", "rabbitmq", "mongodb")
 _RUNTIME = re.compile(r"(?i)docker(?!-user)|kube|cni|netavark|br-[\da-f]{12}")
 
 
@@ -21,6 +22,7 @@ async def check(host: Host) -> None:
     shaping = host.read("shaping")
     await _filter(host, await firewall(host))
     await _routes(host)
+    await _only_local(host)
     for row in (await shaping).matches(
         r"qdisc (?:netem|tbf) \S+ dev (\S+) .*?((?:delay|loss|rate|corrupt|duplicate) .*)"
     ):
@@ -61,6 +63,19 @@ async def _filter(host: Host, rules: Firewall) -> None:
         if (is_pointed or is_outward or rule.ports) and not re.search(r"(?i)invalid|icmp", rule.text):
             severity = None if is_pointed or is_outward else "note"
             host.report("firewall_rule", str(rule), severity=severity, rule=rule.text, count=rule.hits)
+
+
+async def _only_local(host: Host) -> None:
+    """A server of data that no other host can reach since its config changed, and that nothing here uses."""
+    in_use = {it.port for it in await connections(host) if it.inward}
+    for service in (await services(host)).values():
+        own = [it for it in await listeners(host) if it.service == service.name and it.port]
+        is_store = service.software is not None and service.software.key in _STORES
+        if is_store and own and all(it.is_private and it.port not in in_use for it in own):
+            files = (await config_of(host, service.name)).files.values()
+            if (edited := max(files, key=lambda it: it.modified, default=None)) and edited.modified > host.since:
+                values: Values = {"other": str(own[0]), "path": edited.path, "when": edited.modified}
+                host.report("listens_only_locally", service=service.name, **values)
 
 
 async def _routes(host: Host) -> None:

@@ -31,7 +31,7 @@ async def _cron(host: Host, files: dict[str, File]) -> None:
     answer = await host.read("job_tables", paths=tuple(tables))
     rows = [row for row in answer.matches(_JOB) if not _STOCK.search(row[5])]
     jobs = [row for row in rows if not row[3].startswith("#")]
-    if jobs and not (await services(host)).running("cron") and await processes(host):
+    if jobs and not (await services(host)).running("cron") and 1 in await processes(host):
         host.report("cron_not_running", jobs[0][0], count=len(jobs), path=jobs[0][1])
     for row in rows:
         if row[3].startswith("#") and tables[row[1]].modified > host.now - 7 * 86_400 and "tar -zcf" not in row[5]:
@@ -72,7 +72,7 @@ async def _job(host: Host, row: re.Match[str]) -> None:
         program = re.match(r"(?:cd \S+ && |(?:\S*/)?(?:flock(?: -\w+)* \S+|nice|timeout \S+) )*(/[\w./+-]+)", line)
         output = re.search(r">>? *(/(?!dev/)[\w./+-]+)", line)
         lock = re.search(r"flock(?: -\w+)* (/\S+)", line)
-        works = [paths.follow_program(host, program[1], name, user)] if program else []
+        works = [paths.follow_script(host, program[1], name, user)] if program else []
         works += [_output(host, output[1], name, user)] if output else []
         works += [_held(host, lock[1], name)] if lock else []
         found += filter(None, await host.all(works))

@@ -11,6 +11,7 @@ from tools.diagnosis.findings import Found, kinds
 from tools.diagnosis.host import Host
 from tools.diagnosis.trails import paths
 from tools.diagnosis.trails.addresses import follow_taken_port
+from tools.diagnosis.trails.certificates import follow_key
 from tools.diagnosis.trails.signs import explain, gist, ports_of, sign_of
 from tools.views import Severity
 
@@ -155,12 +156,14 @@ async def _cannot_start(host: Host, unit: Unit) -> Found | None:
         missing = await paths.follow_missing(host, folder, name)
         return missing or await paths.follow_access(host, folder, name, "read", user)
     if status in (203, 126) and unit.program:
-        return await paths.follow_program(host, unit.program, name, user)
+        return await paths.follow_script(host, unit.program, name, user)
     if unit["Result"] == "resources" or status == 226:
         needed = re.findall(r"(/\S+) \(ignore_errors=no\)", unit["EnvironmentFiles"])
         needed += [it for it in unit["ReadWritePaths"].split() if it.startswith("/")]
         return next(filter(None, await host.all(paths.follow_missing(host, it, name) for it in needed[:4])), None)
-    return None if unit.is_active else await follow_taken_port(host, await ports_of(host, name), name)
+    if unit.is_active:
+        return None
+    return await follow_taken_port(host, await ports_of(host, name), name) or await follow_key(host, name)
 
 
 async def _inactive(host: Host, unit: Unit, every: dict[str, Unit], stopped_at: float) -> None:

@@ -19,6 +19,8 @@ MAX_CUSTOM_SERVICES = 16
 SYSTEM = ("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/fstab", "/etc/environment")
 _CONFIG_NAME = re.compile(r".*\.(?:conf|cfg|cnf|ini|toml|ya?ml|json|env|properties|htaccess|rc)|config(?:\.\w+)?|env")
 _NAMED = re.compile(r"""["']?[\w.*@/\[\]-]{1,60}["']?(?:\s*=\s*[^\s=]|:?\s+\S)""")
+_ELSEWHERE = re.compile(r"/(usr/)?s?bin/|/(dev|proc|sys|run|tmp|var/(lib|log))/")
+_SCRATCH_CONFIG = re.compile(r"/tmp/.*\.(?:conf|cfg|ini|toml|ya?ml)")
 _NO_CONFIG = re.compile(r".*(?:\.(?:pem|crt|cer|der|key|so|gz|db|http|html?|types|log|pyc)|-lock\.json|package\.json)")
 
 
@@ -54,10 +56,10 @@ class Config:
         return self.files[path].modified if path in self.files else 0.0
 
 
-async def read_settings(host: Host, files: Iterable[File]) -> list[Setting]:
+async def read_settings(host: Host, files: Iterable[File], account: tuple[int, int] | None = None) -> list[Setting]:
     readable = [file for file in files if 0 < file.size <= MAX_FILE_BYTES and not _NO_CONFIG.fullmatch(file.name)]
     paths = tuple(sorted(file.path for file in readable[:MAX_FILES]))
-    rows = (await host.read("settings", paths=paths)).matches(r"(/.*?):(\d+):\s*(.*?)\s*(?:\s#\s.*)?$")
+    rows = (await host.read("settings", paths=paths, account=account)).matches(r"(/.*?):(\d+):\s*(.*?)\s*(?:\s#\s.*)?$")
     # A bare value in a private file may be a secret, which masking could not know by its name.
     private = {file.path for file in readable if not file.mode & 0o004}
     kept = (row for row in rows if row[1] not in private or _NAMED.match(row[3]))
@@ -86,28 +88,30 @@ async def config_of(host: Host, name: str) -> Config:
     service = (await services(host)).get(name)
     if not service:
         return Config()
-    software = service.software
+    software, claimed = service.software, None
     if software and not service.is_custom:
         files = {path: file for path, file in (await usual).items() if _belongs(file, software)}
         wanted = list(files.values())
     elif name in await custom_services(host):
-        files = dict(await listing(host, _places(service), 2))
+        given, own_word = _places(service)
+        claimed = host.start(config_at(host, own_word, _least_trusted(service))) if own_word else None
+        files = dict(await listing(host, given, 2))
         wanted = list(filter(is_config, files.values()))
     else:
         files, wanted = {}, []
     own = [file for file in (await recent_files(host)).values() if service.unit and file.path in service.unit.files]
-    return Config(
-        files | {file.path: file for file in own}, _unit_settings(service) + await read_settings(host, wanted)
-    )
+    settings = _unit_settings(service) + await read_settings(host, wanted)
+    more = await claimed if claimed else Config()
+    return Config(more.files | files | {file.path: file for file in own}, list(dict.fromkeys(settings + more.settings)))
 
 
 @fact
 async def custom_services(host: Host) -> list[str]:
-    """Those in trouble first, and then those that someone wrote a unit for."""
+    """Those asked about or in trouble first, and then those that someone wrote a unit for."""
 
-    def rank(service: Service) -> tuple[bool, bool, bool]:
-        unit = service.unit
-        return not unit or not unit["Result"], not (unit and unit.is_local), not service.processes
+    def rank(service: Service) -> tuple[bool, ...]:
+        unit, is_other = service.unit, not host.is_asked_about(service.name)
+        return is_other, not unit or not unit["Result"], not (unit and unit.is_local), not service.processes
 
     found = sorted((service for service in (await services(host)).values() if service.is_custom), key=rank)
     return [service.name for service in found[:MAX_CUSTOM_SERVICES]]
@@ -127,9 +131,9 @@ async def configs(host: Host) -> dict[str, Config]:
     return {name: config for name, config in found.items() if config.files or config.settings}
 
 
-async def config_at(host: Host, places: tuple[str, ...]) -> Config:
+async def config_at(host: Host, places: tuple[str, ...], account: tuple[int, int] | None = None) -> Config:
     files = await listing(host, places, 2)
-    return Config(dict(files), await read_settings(host, filter(is_config, files.values())))
+    return Config(dict(files), await read_settings(host, filter(is_config, files.values()), account))
 
 
 @fact
@@ -148,21 +152,29 @@ def _belongs(file: File, software: Software) -> bool:
     return is_inside and not is_ignored and re.search(software.only, file.path) is not None
 
 
-def _places(service: Service) -> tuple[str, ...]:
-    unit = service.unit
-    words = [word for process in service.processes[:2] for word in process.line.split()]
-    named = []
+def _places(service: Service) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Where its config may be: by its unit, and by its processes' own word, which anyone can choose."""
+    unit, given = service.unit, set[str]()
     if unit:
-        words += unit.arguments + unit["Environment"].split()
         named = [*unit.files, *re.findall(r"/\S+", f"{unit['EnvironmentFiles']} {unit['WorkingDirectory']}")]
+        given = _around(service.name, unit.arguments + unit["Environment"].split(), named)
+    words = [word for process in service.processes[:2] for word in process.line.split()]
+    return tuple(sorted(given)), tuple(sorted(_around(service.name, words, []) - given))
+
+
+def _around(name: str, words: list[str], named: list[str]) -> set[str]:
     paths = (found[1] for word in words if (found := re.search(r"(?:^|=)(/[\w.@+/-]+)", word)))
-    named += [path for path in paths if not re.match(r"/(usr/)?s?bin/|/(dev|proc|sys|run|tmp|var/(lib|log))/", path)]
+    named += [path for path in paths if not _ELSEWHERE.match(path) or _SCRATCH_CONFIG.fullmatch(path)]
     for root in {found[0] for path in named if (found := re.match(r"/(?:opt|srv)/[^/]+", path))}:
         named += [f"{root}/{folder}" for folder in ("etc", "conf", "config")]
-    for stem in {service.name.partition("@")[0], re.split(r"[-_@.]", service.name)[0]}:
+    for stem in {name.partition("@")[0], re.split(r"[-_@.]", name)[0]} - {""}:
         named += [f"/etc/{stem}/", f"/etc/default/{stem}", f"/etc/sysconfig/{stem}"]
         named += [f"/etc/{stem}.{ending}" for ending in ("conf", "ini", "toml", "yml", "yaml", "env", "json")]
-    return tuple(sorted({path for path in named if path.count("/") > 1 and path != "/etc/systemd"}))
+    return {path for path in named if path.count("/") > 1 and path != "/etc/systemd"}
+
+
+def _least_trusted(service: Service) -> tuple[int, int]:
+    return max(process.ids for process in service.processes[:2])
 
 
 def _unit_settings(service: Service) -> list[Setting]:

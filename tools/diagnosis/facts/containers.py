@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from tools.diagnosis.facts.glimpses import glimpses
 from tools.diagnosis.facts.machine import moment
 from tools.diagnosis.facts.processes import processes
 from tools.diagnosis.facts.sockets import Listener, kernel_address
@@ -18,7 +19,7 @@ _ID_FIELDS = {"docker": "Id", "podman": "ID"}
 class Container:
     runtime: str
     details: dict[str, Any]
-    """What `tables/probes/services.toml` takes from `inspect`."""
+    """What `tables/probes/services.toml` takes from `inspect`, or the part of it that is `glimpsed`."""
 
     def __getitem__(self, name: str) -> Any:
         return self.details.get(name)
@@ -72,6 +73,8 @@ async def containers(host: Host) -> dict[str, Container]:
         it: host.read("containers", runtime=it, id=field) for it, field in _ID_FIELDS.items() if it in in_use.lines
     }
     found: list[Container] = []
+    # Asked for only once the runtime has refused, this would cost a round.
+    seen = host.start(glimpses(host)) if "docker" in asked and not host.is_root else None
     for runtime, answer in asked.items():
         complaints = [line for line in (await answer).lines if not line.endswith("}")]
         if complaints and host.is_root and "requires at least" not in complaints[0] and "no names" not in complaints[0]:
@@ -81,6 +84,8 @@ async def containers(host: Host) -> dict[str, Container]:
                 if isinstance(part := json.loads(line), dict):
                     found += [Container(runtime, {})] if "name" in part else []
                     found[-1].details.update(part)
+        if seen and runtime == "docker" and any("permission denied" in line for line in complaints):
+            found += [Container(runtime, details) for details in await seen]
     return {container.name: container for container in found}
 
 

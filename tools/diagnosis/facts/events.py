@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 from tools.diagnosis.facts.containers import containers
-from tools.diagnosis.facts.files import File, parse_files
+from tools.diagnosis.facts.files import File, parse_files, search
 from tools.diagnosis.facts.processes import descriptors
 from tools.diagnosis.facts.services import Services, services
 from tools.diagnosis.host import Host, Later, fact
@@ -62,7 +62,7 @@ class Event:
 @fact
 async def log_files(host: Host) -> dict[str, File]:
     """Rotated ones too. Those that a process holds open elsewhere are found by `held_logs`."""
-    files = parse_files(await host.read("log_files", paths=("/var/log", "/opt", "/srv", "/var/www")))
+    files = parse_files(await search(host, "log_files", ("/var/log", "/opt", "/srv", "/var/www")))
     return {path: file for path, file in files.items() if file.is_regular and file.size}
 
 
@@ -107,7 +107,7 @@ async def events(host: Host) -> list[Event]:
     if not has_journal:
         asked.append((host.read("kernel_log"), "kernel", "dmesg"))
     paths = [path for path in owners if not is_access_log(path) and not (has_journal and _SYSLOG.fullmatch(path))]
-    for path in paths[:MAX_LOG_FILES]:
+    for path in sorted(paths, key=lambda path: not host.is_asked_about(owners[path]))[:MAX_LOG_FILES]:
         if path in listed and not host.is_root and not listed[path].mode & 0o044:
             host.gaps["log_file", "needs_root"] = ""
         else:
@@ -129,6 +129,7 @@ async def events(host: Host) -> list[Event]:
 async def container_events(host: Host) -> list[Event]:
     """Those of containers that run, or that ended within the window."""
     recent = (it for it in (await containers(host)).values() if it.is_running or it.time("finished") > host.since)
+    recent = (it for it in recent if not it["glimpsed"])
     chosen = sorted(recent, key=lambda it: (it.is_running, -it.time("started")))[:MAX_CONTAINER_LOGS]
     asked = [(it, host.read("container_log", runtime=it.runtime, container=it.name)) for it in chosen]
     return [

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tools.diagnosis.host import Host, fact
 from tools.diagnosis.probes import Answer
@@ -50,17 +50,27 @@ def parse_files(answer: Answer) -> dict[str, File]:
     }
 
 
+async def search(host: Host, probe: str, paths: tuple[str, ...], **more: Any) -> Answer:
+    """A probe that walks some folders. A hung mount in one of them must not cost the others."""
+    answer = await host.read(probe, paths=paths, **more)
+    if answer.gap != "timeout":
+        return answer
+    remote = [it.path for it in (await mounts(host)).values() if it.is_remote]
+    safe = tuple(path for path in paths if not any(is_within(it, path) or is_within(path, it) for it in remote))
+    return await host.read(probe, paths=safe, **more) if safe else answer
+
+
 @fact
 async def listing(host: Host, paths: tuple[str, ...], depth: int = 4) -> dict[str, File]:
     """The regular files at or below some paths, by their real names."""
-    files = parse_files(await host.read("listing", paths=paths, depth=depth))
+    files = parse_files(await search(host, "listing", paths, depth=depth))
     return {path: file for path, file in files.items() if file.is_regular}
 
 
 @fact
 async def recent_files(host: Host) -> dict[str, File]:
     """The latest first."""
-    return parse_files(await host.read("recent_files", paths=WATCHED, minutes=max(2, round(host.window / 60))))
+    return parse_files(await search(host, "recent_files", WATCHED, minutes=max(2, round(host.window / 60))))
 
 
 @dataclass(frozen=True)
@@ -72,7 +82,7 @@ class Links:
 @fact
 async def links(host: Host) -> Links:
     folders = ("/opt", "/srv", "/var/www", "/etc/nginx", "/etc/systemd/system", "/etc/apache2/sites-enabled")
-    answer = await host.read("links", paths=folders)
+    answer = await search(host, "links", folders)
     targets = {row[1]: row[2] for row in answer.matches(r"l[^/]+ (/.*?) -> (.*)")}
     return Links(targets, [line for line in answer.lines if line in targets])
 

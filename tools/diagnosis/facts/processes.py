@@ -86,6 +86,8 @@ async def processes(host: Host) -> dict[int, Process]:
             limits={name: int(limit) for name, limit in zip(_LIMITS, row[4].split(), strict=False) if limit.isdigit()},
             group=row[5],
         )
+    if found and 1 not in found and not host.is_root:  # /proc is mounted with hidepid
+        host.gaps["processes", "needs_root"] = ""
     return found
 
 

@@ -24,6 +24,7 @@ class Software:
     config: list[str] = field(default_factory=list)
     only: str = ""
     logs: str = ""
+    writes: list[str] = field(default_factory=list)
     test: str = ""
     ports: list[int] = field(default_factory=list)
     web: bool = False

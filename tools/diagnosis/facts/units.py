@@ -25,6 +25,10 @@ class Unit:
         return self["ActiveState"] in ("active", "reloading")
 
     @property
+    def has_failed(self) -> bool:
+        return bool(self["Result"] or self["NRestarts"])
+
+    @property
     def is_job(self) -> bool:
         return self["Type"] == "oneshot" or ".timer" in self["TriggeredBy"]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatch
 
-from tools.diagnosis.facts.config import Config
-from tools.diagnosis.facts.files import listing
+from tools.diagnosis.facts.config import Config, config_of
+from tools.diagnosis.facts.files import listing, recent_files
 from tools.diagnosis.facts.sockets import endpoint
 from tools.diagnosis.findings import Found, Values
 from tools.diagnosis.host import Host, fact
@@ -14,6 +14,7 @@ from tools.diagnosis.probes import Answer
 
 SOON = 14 * 86_400
 CERTIFICATE_SETTING = r"""(?:cert(?:ificate)?(?:[_-]?file|[_-]?path)?|\bcrt)["']?[\s=:]+["']?(/[\w./@+-]+)"""
+_KEY_SETTING = r"""key(?:[_-]?file)?["']?[\s=:]+["']?(/[\w./@+-]+)"""
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,24 @@ def check_dates(host: Host, certificate: Certificate, service: str, path: str) -
         "wait": certificate.begins - host.now,
     }
     return host.report(kind, service=service, names=", ".join(certificate.names[:3]), path=path, **dates)
+
+
+async def follow_key(host: Host, service: str) -> Found | None:
+    """For a service that does not start, and cannot be asked why: whether only half of a pair was replaced."""
+    if host.is_root:
+        return None
+    config, recent = await config_of(host, service), await recent_files(host)
+    for line, row in config.find(CERTIFICATE_SETTING):
+        keys = [
+            it[1] for at, it in config.find(_KEY_SETTING) if at.path == line.path and abs(at.number - line.number) < 4
+        ]
+        if row[1] in recent and keys and keys[0] != row[1]:
+            changed = recent[row[1]].modified
+            if any(it.modified < changed - 3600 for it in (await listing(host, (keys[0],), 0)).values()):
+                return host.report(
+                    "key_older_than_certificate", service=service, path=row[1], key=keys[0], when=changed
+                )
+    return None
 
 
 async def check_served(host: Host, service: str, address: str, port: int, site: str, config: Config) -> None:

@@ -205,12 +205,17 @@ async def follow_lock(host: Host, path: str, service: str) -> Found | None:
 
 
 async def follow_program(host: Host, path: str, service: str, user: str = "") -> Found | None:
-    """Why a program cannot be started."""
-    seen = await walk(host, path)
-    if seen.missing:
+    """Why a program cannot be started, as far as shows without opening it."""
+    if (await walk(host, path)).missing:
         return await follow_missing(host, path, service)
-    if found := await follow_access(host, path, service, "run", user):
+    return await follow_access(host, path, service, "run", user)
+
+
+async def follow_script(host: Host, path: str, service: str, user: str) -> Found | None:
+    """Likewise, and by its first line. So the path must come from a unit or a cron table, and never from a log."""
+    if found := await follow_program(host, path, service, user):
         return found
+    seen = await walk(host, path)
     for row in (await host.read("first_line", path=seen.steps[-1].path if seen.is_complete else "")).matches(
         "#! ?(.*)"
     ):

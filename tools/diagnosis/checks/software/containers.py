@@ -46,7 +46,13 @@ async def _state(host: Host, it: Container) -> None:
     else:
         return
     found = host.report(kind, service=it.name, at=ended or None, runtime=it.runtime, message=message, status=status)
-    found.values |= {"count": it["restarts"], "exit": it["exit"], "when": ended, "limit": it["memory"]}
+    found.values |= {
+        "handle": it.name.split()[0],
+        "count": it["restarts"],
+        "exit": it["exit"],
+        "when": ended,
+        "limit": it["memory"],
+    }
     if kind == "container_restarts" and it["memory"] and not it["exit"]:
         found.sequels.append(Found("has_memory_limit", {"limit": it["memory"]}, []))
     if not (it.is_running or is_looping or status == "paused"):
@@ -63,7 +69,7 @@ async def _links(host: Host, it: Container) -> None:
     config = container_config(host, it.name)
     for address, port, inner in it.published:
         await unanswered_port(host, it, inner, f"{address}:{port}")
-    for target in named_in(await config, it.name):
+    for target in named_in(await config, it.name) if not it["glimpsed"] else ():  # its peers' names do not show
         if found := await follow_from_container(host, it, target):
             logged = [event for event in await container_events(host) if event.is_trouble and event.service == it.name]
             is_usual = any(target.name in event.whole and not event.is_new for event in logged)

@@ -15,7 +15,8 @@ _NODE_PROCESS = re.compile(r"kubelet|kube-apiserver|k3s.*|rke2|kubelite")
 
 
 async def check(host: Host) -> None:
-    if not any(_NODE_PROCESS.fullmatch(process.name) for process in (await processes(host)).values()):
+    # Anyone can name a process so, and kubectl goes wherever the account's own config says.
+    if not any(_NODE_PROCESS.fullmatch(it.name) and it.ids[0] == 0 for it in (await processes(host)).values()):
         return
     pods, cluster = host.read("pods"), host.read("cluster")
     if (await pods).exit:

@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 
+from tools.diagnosis.facts.config import config_of
 from tools.diagnosis.facts.services import services
+from tools.diagnosis.facts.sockets import connections, listeners
 from tools.diagnosis.findings import Values
 from tools.diagnosis.host import Host
 
+_USUAL_LIMIT = 151
 _LOCKED = re.compile(r"(?i)waiting for .*lock|user lock|waiting for table")
 
 
@@ -18,6 +21,19 @@ async def check(host: Host) -> None:
             )
         else:
             host.gaps["mysql", "needs_root"] = ""
+            await _from_sockets(host, service.name)
+
+
+async def _from_sockets(host: Host, service: str) -> None:
+    """What anyone can see: who is connected to its port."""
+    ports = {it.port for it in await listeners(host) if it.service == service and it.port} or {3306}
+    clients = [it for it in await connections(host) if it.inward and it.state == "ESTAB" and it.port in ports]
+    limits = (await config_of(host, service)).find(r"^max[_-]connections\W+(\d+)")
+    count, limit = sum(it.count for it in clients), int(limits[-1][1][1]) if limits else _USUAL_LIMIT
+    if 0.9 * limit <= count <= limit + 1:  # with more, the limit was raised while it ran
+        most = max(clients, key=lambda it: it.count)
+        evidence = f"{most.count} connections from {most.address}"
+        host.report("mysql_connections", evidence, service=service, count=count, limit=limit, user="")
 
 
 async def _ask(host: Host, service: str, client: str) -> None:

@@ -53,6 +53,8 @@ async def _from_titles(host: Host, service: Service) -> None:
         found = host.report("pg_blocked", *map(str, [holder, *waiting[:2]]), service=service.name, count=len(waiting))
         found.values |= {"pid": holder.pid, "user": title[1], "state": title[4], "client": "", "query": ""}
         found.values["age"] = host.now - holder.started
+    if any(re.search(r"postgres: (\S+: )?startup (recovering|waiting for)", it.line) for it in service.processes):
+        host.report("pg_standby", service=service.name)
     limit = (await config_of(host, service.name)).find(r"^max_connections\W+(\d+)")
     count = sum(it.count for it, _ in sessions)
     if limit and count >= 0.9 * (int(limit[-1][1][1]) - 3):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from tools.diagnosis.facts.config import Config, config_of
 from tools.diagnosis.facts.containers import containers
 from tools.diagnosis.facts.events import is_access_log, log_files, log_owners
-from tools.diagnosis.facts.processes import processes
 from tools.diagnosis.facts.services import services
 from tools.diagnosis.facts.sockets import endpoint, listeners, network
 from tools.diagnosis.findings import Found, Values, kinds
@@ -70,6 +69,8 @@ async def _visit_all(host: Host, service: str) -> None:
         is_tls = "ssl" in row[2] or listener.port in (443, 8443)
         site = Site(service, address, listener.port, "".join(names[:1]), is_tls)
         sites[site.port, site.name] = site
+    if config.find(r"^(proxy|fastcgi|uwsgi)_pass\s") and not config.find(r"^client_max_body_size\s"):
+        host.report("uploads_at_default", service=service)
     named = {port for port, name in sites if name}
     chosen = [it for it in sites.values() if it.name or it.port not in named][:MAX_SITES]
     tls = (check_served(host, it.service, it.address, it.port, it.name, config) for it in chosen if it.is_tls)
@@ -90,12 +91,6 @@ async def _visit_containers(host: Host) -> None:
         for address, port, inner in it.published
         if it.is_running and inner in (80, 443, 8000, 8080) and ":" not in address
     ]
-    # Without root, Docker does not answer, but its proxies still show what it publishes.
-    for process in (await processes(host)).values() if not sites else ():
-        if found := re.search(
-            r"docker-proxy .*-host-ip 0.0.0.0 -host-port (\d+) .*-container-port (80|443)\b", process.line
-        ):
-            sites.append(Site("docker", "127.0.0.1", int(found[1]), "", is_tls=found[2] == "443"))
     await host.all(_visit(host, site) for site in sites[:MAX_SITES])
 
 
