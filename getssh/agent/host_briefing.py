@@ -25,6 +25,7 @@ class HostBriefing:
         self._policy = context.policy
         self._library = library
         self._history = history
+        context.shell.wants_facts = lambda host: host not in history.introduced and self._may_probe(host)
 
     async def __call__(self, results: Sequence[HostResult], *, budget: int, probe: bool) -> str:
         new = [host.host for host in results if host.status in REACHED and host.host not in self._history.introduced]
@@ -56,13 +57,14 @@ class HostBriefing:
                     async with asyncio.timeout(FACTS_TIMEOUT):
                         by_host[host] = await self._context.shell.facts(host)
 
-        await asyncio.gather(
-            *(probe(host) for host in hosts if not self._policy.denial([host], path="/etc/os-release"))
-        )
+        await asyncio.gather(*map(probe, filter(self._may_probe, hosts)))
         alike: dict[str, list[str]] = {}
         for host in filter(by_host.get, hosts):
             alike.setdefault(by_host[host], []).append(host)
         return [f"Facts about {fold(members)}: {facts}" for facts, members in alike.items()]
+
+    def _may_probe(self, host: str) -> bool:
+        return not self._policy.denial([host], path="/etc/os-release")
 
     def _notes(self, hosts: Sequence[str], budget: int) -> list[str]:
         notes = self._library.notes.covering(hosts, self._context.scope.inventory)
