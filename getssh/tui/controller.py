@@ -26,7 +26,7 @@ from getssh.tui.slash.completion import Completer, own_command
 from getssh.tui.slash.quit import cancel_turn
 from getssh.tui.slash.sessions import pick_session
 from getssh.tui.slash.shell import offer_shell
-from getssh.tui.transcript.entries import Note
+from getssh.tui.transcript.entries import Note, PromptEntry, Thought
 from getssh.tui.transcript.feed import Feed
 from getssh.tui.transcript.welcome import welcome
 from getssh.tui.turns import Turns
@@ -36,7 +36,7 @@ from getssh.tui.widgets.themes import apply_theme
 from getssh.tui.window import Window
 from providers.base import Delta
 from providers.blocks import Image
-from sessions.records import Decision, Prompt
+from sessions.records import Decision, Prompt, Replied
 from tools.policy.judge import wants_terminal
 
 FRAME = 0.1
@@ -221,9 +221,17 @@ class Controller:
     def _after_work(self) -> None:
         if not self._turns.in_turn:
             self.feed.end_turn(self.agent.steps.stranded)
+            self._keep_verdict_in_sight()
         self._activity.rest()
         self._stale = True
         self._paint_soon()
+
+    def _keep_verdict_in_sight(self) -> None:
+        """An answer from fixed rules comes all at once and leads with the cause, so its start matters most."""
+        transcript = self.transcript
+        if transcript.top is None and not self.agent.provider.has_model and isinstance(self._activity.last, Replied):
+            turn = (n + 1 for n, entry in enumerate(self.feed.entries) if isinstance(entry, PromptEntry | Thought))
+            transcript.go_to((max(turn, default=0), 0))
 
     def _after_command(self) -> None:
         self._save_history()
