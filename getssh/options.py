@@ -1,8 +1,13 @@
 """The options that subcommands share."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from providers.base import Provider
+    from providers.offline.surroundings import Surroundings
 
 Allow = Literal["none", "reads", "changes", "all"]
 
@@ -20,3 +25,5 @@ class Options(argparse.Namespace):
     allow: Allow = "none"
     resume: str | None = None
     """A session's ID, a unique prefix or `last`. In the TUI, an empty string opens the picker."""
+    stand_in: "Callable[[Surroundings], Provider] | None" = None
+    """Makes what answers in place of any configured provider, for `getssh demo`."""

@@ -46,7 +46,7 @@ class Agent:
 
     def __init__(self, options: Options, frontend: Frontend, *, in_app: bool = False) -> None:
         """`in_app`, a busy provider is waited for until the user cancels, and jobs go on between turns."""
-        self.config = load_config()
+        self.config, self._stand_in = load_config(), options.stand_in
         self._session = session = Session.open(options.resume)
         self.history = History(session.ledger)
         session.add_view(self.history.add)
@@ -256,6 +256,8 @@ class Agent:
 
             return OfflineView(self._executor)
 
+        if self._stand_in:
+            return self._stand_in(around())
         return open_provider(self.config, name, model, effort, self._tools.masker.add_secret, around)
 
     def _resumed_provider(self, options: Options) -> Provider:

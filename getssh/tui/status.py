@@ -113,7 +113,7 @@ def status_line(agent: Agent, allow: str) -> tuple[Text, Text, Text]:
     jobs = Text(counted(count, "job") if (count := len(agent.steps.jobs)) else "", "cyan")
     if not provider.has_model:
         hint = key_hints(("F1", "help"))
-        return dotted([allowed, jobs, Text("offline (no model)", "bold"), hosts]), hint, hint
+        return dotted([allowed, jobs, Text(f"{provider.origin.provider} (no model)", "bold"), hosts]), hint, hint
     model = Text.assemble((f"{one_line(provider.origin.provider)} ", "dim"), (one_line(provider.origin.model), "bold"))
     effort = Text(f"{one_line(provider.effort)} effort" if provider.effort != "auto" else "", "dim")
     context = Text(f"context {short_count(agent.context_used)} tokens", "dim")
