@@ -54,5 +54,5 @@ def test_the_tools_take_these_arguments():
 )
 def test_a_sample_call_fits_a_tool(call):
     arguments = json.loads(call.text)
-    [tool] = [it for it in OFFERED.values() if set(arguments) <= set(it.arguments.model_fields)]
+    [tool] = [it for it in OFFERED.values() if set(arguments) <= {name.rstrip("?") for name in arguments_of(it)}]
     tool.arguments.model_validate(arguments)
