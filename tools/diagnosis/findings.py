@@ -87,7 +87,8 @@ class Found:
     @property
     def identity(self) -> tuple[Value, ...]:
         """A log's message differs from line to line and from host to host, so it does not count either."""
-        names = (value for name, value in self.values.items() if isinstance(value, str) and name != "message")
+        aside = ("message", "place")
+        names = (value for name, value in self.values.items() if isinstance(value, str) and name not in aside)
         return (self.name, *names)
 
 

@@ -22,7 +22,7 @@ async def check(host: Host) -> None:
     known = await services(host)
     wanted: dict[tuple[str, str], tuple[paths.Need, Setting]] = {}
     for name, config in (await configs(host)).items():
-        if (service := known.get(name)) and service.processes:
+        if (service := known.get(name)) and service.is_running:
             wanted |= {(name, path): (need, line) for path, need, line in _named_paths(service, config)}
     works = [_path(host, *key, *rest) for key, rest in list(wanted.items())[:MAX_PATHS]]
     # With root, an error in its log leads to these.

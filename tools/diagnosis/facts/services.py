@@ -63,6 +63,11 @@ class Service:
         return _PLUMBING.fullmatch(self.name) is not None
 
     @property
+    def is_running(self) -> bool:
+        """Its unit says so even where /proc hides other accounts' processes."""
+        return bool(self.processes or (self.unit and self.unit["SubState"] == "running"))
+
+    @property
     def user(self) -> str:
         """The account that does its work: that of its workers, if their parent stays root."""
         workers = (process.user for process in reversed(self.processes) if process.user != "root")

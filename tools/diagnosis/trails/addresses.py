@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from dataclasses import replace
 
 from tools.diagnosis.facts.backends import BackEnd, resolvers
 from tools.diagnosis.facts.config import configs, system_config
@@ -65,7 +66,7 @@ async def follow_address(host: Host, target: BackEnd) -> Found | None:
     if not is_literal:
         answer = await host.read("resolve", name=target.name)
         if answer.exit == 2 or answer.gap == "timeout":
-            return await _unresolved(host, target, is_silent=answer.gap == "timeout")
+            return await _unresolved(host, replace(target, port=0), is_silent=answer.gap == "timeout")
         address = next((row[1] for row in answer.matches(r"([\da-f.:]+) +STREAM")), "")
     if address and not target.port:
         host.leans_on.append((target.service, address, str(values_of(target)["place"])))

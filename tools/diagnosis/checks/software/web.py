@@ -35,7 +35,7 @@ class Site:
 
 async def check(host: Host) -> None:
     await network(host)  # its own addresses may be contacted
-    servers = [it.name for it in (await services(host)).values() if it.software and it.software.web and it.processes]
+    servers = [it.name for it in (await services(host)).values() if it.software and it.software.web and it.is_running]
     logs = [(path, owner) for path, owner in (await log_owners(host)).items() if is_access_log(path)]
     await host.all(
         [
