@@ -11,7 +11,7 @@ run: .venv/.run
 	@$(BIN)/getssh $(ARGS)
 
 test: .venv/.dev programs
-	$(BIN)/pytest -q -n 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 test-quick: .venv/.dev
 	GETSSH_QUICK=1 $(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)

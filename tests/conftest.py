@@ -1,11 +1,15 @@
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
 pytest_plugins = ["tests.lab.keyrings", "tests.lab.provider_server", "tests.lab.sshd", "tests.lab.tmux"]
 
 SYSTEM_FIXTURES = {"sshd", "accounts_sshd", "tmux", "gnome"}
-SLOW_MODULES = {
+SDK_MODULES = {"test_cloud_scenarios", "test_cloud_sdks", "test_provider_server", "test_vendor_scenarios"}
+SLOW_MODULES = SDK_MODULES | {
     "test_approval_card",
     "test_clouds",
     "test_command_line",
@@ -19,13 +23,11 @@ SLOW_MODULES = {
     "test_orders",
     "test_playbook",
     "test_protocols",
-    "test_provider_server",
     "test_reads_for_real",
     "test_recordings",
     "test_setup",
     "test_steering",
     "test_terminal_questions",
-    "test_vendor_scenarios",
 }
 
 
@@ -34,16 +36,24 @@ def pytest_ignore_collect(collection_path):
     return ("GETSSH_QUICK" in os.environ and collection_path.stem in SLOW_MODULES) or None
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """A module stays with one worker, so that its fixtures and imports are paid for once. The slow ones start first."""
+    items.sort(key=lambda item: item.path.stem not in SLOW_MODULES)
     for item in items:
+        item.add_marker(pytest.mark.xdist_group("sdks" if item.path.stem in SDK_MODULES else item.path.stem))
         if SYSTEM_FIXTURES.intersection(item.fixturenames) or item.path.stem in SLOW_MODULES:
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk every test
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Keep every test away from the real home folder, keyring, agent and keys. Returns GETSSH_HOME."""
-    user_home = tmp_path_factory.mktemp("home")
+    user_home = Path(tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
     for name in list(os.environ):
         if name.endswith("_API_KEY") or name.lower().endswith("_proxy") or name.startswith(("XDG_", "DBUS_", "SSH_")):
             monkeypatch.delenv(name)

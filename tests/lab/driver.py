@@ -7,6 +7,7 @@ import subprocess
 from getssh.agent.agent import Agent
 from getssh.options import Options
 from getssh.steps.frontend import Approve
+from tests.lab.forks import shared_forks
 from tests.lab.programs import GETSSH
 from tests.lab.prompter import ScriptedPrompter
 
@@ -48,8 +49,14 @@ async def collect(events, on_event=lambda event: None):
 
 
 def getssh(*arguments, stdin=b"", **settings):
-    """The finished process, with its output as text and, under --json, as `events`."""
-    done = subprocess.run([GETSSH, *map(str, arguments)], input=stdin, capture_output=True, check=False, **settings)
+    """The finished process, with its output as text and, under --json, as `events`.
+
+    With any of `subprocess.run`'s settings it is the installed command. Without, it is a fork, which starts faster.
+    """
+    if settings:
+        done = subprocess.run([GETSSH, *map(str, arguments)], input=stdin, capture_output=True, check=False, **settings)
+    else:
+        done = shared_forks().run(*arguments, stdin=stdin)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr
     if "--json" in arguments:

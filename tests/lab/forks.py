@@ -7,6 +7,8 @@ with Forks() as forks:
     getssh.output                   # stdout and stderr
 """
 
+import atexit
+import functools
 import gc
 import importlib
 import json
@@ -30,7 +32,6 @@ _IMPORTED_ON_FIRST_USE = (
     "tools.connections.ssh.in_process.dialer",
     "providers.http.client",
     "getssh.config.keys",
-    "keyring",
     "httpcore",
     "anyio._backends._asyncio",
 )
@@ -39,11 +40,12 @@ _IMPORTED_ON_FIRST_USE = (
 class Forked:
     """One getssh process."""
 
-    def __init__(self, address, words, env):
-        self._output = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
-        with socket.socket(socket.AF_UNIX) as link:
+    def __init__(self, address, words, env, streams=()):
+        self._output = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        with socket.socket(socket.AF_UNIX) as link, Path(os.devnull).open() as nothing:
             link.connect(address)
-            link.sendall(json.dumps([words, env, self._output.name]).encode() + b"\n")
+            socket.send_fds(link, [b"."], [it.fileno() for it in streams or (nothing, self._output, self._output)])
+            link.sendall(json.dumps([words, env, str(Path.cwd())]).encode() + b"\n")
             self._answers = link.makefile("r")
         pid = int(self._answers.readline())
         self._process = None
@@ -64,6 +66,7 @@ class Forked:
         if self.output is None:
             with self._answers, self._output:
                 said = self._answers.readline()
+                self._output.seek(0)
                 self.exit, self.output = int(said) if said else None, self._output.read()
         return self.exit
 
@@ -83,10 +86,28 @@ class Forks:
         """`env` is added to this process's own."""
         return Forked(self._address, list(map(str, words)), {**os.environ, **env})
 
+    def run(self, *words, stdin):
+        """Like `subprocess.run`, with the output captured."""
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
+            given.write(stdin)
+            given.seek(0)
+            status = Forked(self._address, list(map(str, words)), dict(os.environ), (given, out, errors)).wait()
+            out.seek(0)
+            errors.seek(0)
+            return subprocess.CompletedProcess(words, status, out.read(), errors.read())
+
     def __exit__(self, *_):
         os.killpg(self._parent.pid, signal.SIGKILL)
         self._parent.wait()
         self._folder.cleanup()
+
+
+@functools.cache
+def shared_forks():
+    """One for all the tests of a process."""
+    forks = Forks().__enter__()
+    atexit.register(forks.__exit__)
+    return forks
 
 
 def _warm_up():
@@ -124,14 +145,21 @@ def _serve():
 
 def _become_getssh(link, main):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    words, env, output = json.loads(link.makefile().readline())
+    for number, stream in enumerate(socket.recv_fds(link, 1, 3)[1]):
+        os.dup2(stream, number)
+        os.close(stream)
+    words, env, folder = json.loads(link.makefile().readline())
+    os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    for stream in 1, 2:
-        os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), stream)
+    sys.stdin = os.fdopen(0, closefd=False)  # the old one took its stream for a socket
     link.sendall(b"%d\n" % os.getpid())
-    link.sendall(b"%d\n" % main(words))
+    try:
+        status = main(words)
+    except SystemExit as end:
+        status = end.code or 0
+    sys.stdout.flush()
+    link.sendall(b"%d\n" % status)
 
 
 if __name__ == "__main__":
