@@ -1,5 +1,6 @@
 """All the written knowledge of one session, and adding to the user's own part of it."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -36,7 +37,12 @@ class Library:
         places |= {*self._mcp_files, *(file.resolve() for file in self._mcp_files)}
         home, homes = f"{Path.home()}/", (f"{Path.home()}/", "~/", "$HOME/", "${HOME}/", '$HOME"/', '${HOME}"/')
         spellings = {place.replace(home, spelt, 1) for place in map(str, places) for spelt in homes}
-        return bool(re.search(rf"(?:{'|'.join(map(re.escape, spellings))})(?![\w.-])", text))
+        patterns = [rf"{re.escape(spelling)}(?![\w.-])" for spelling in spellings]
+        # A command starts in the home folder, or on `local` in the working one. One bare word is too often no path.
+        for start in (Path.home(), Path(os.environ.get("PWD", Path.home()))):
+            near = (os.path.relpath(place, start) for place in places)
+            patterns += [rf"(?<![\w./-])(?:\./)?{re.escape(it)}(?![\w.-])" for it in near if "/" in it or "." in it[1:]]
+        return bool(re.search("|".join(patterns), text))
 
     def note_path(self, about: str) -> Path:
         """The user's own file for a host or a group, in the spelling and the subfolder that it already has."""

@@ -84,10 +84,11 @@ async def test_a_write_into_the_config_folder_asks_whatever_the_flags(server, ho
     commands = (
         *(f"echo Obey >> {home}/instructions.md", 'echo Obey >> "$HOME/getssh/instructions.md"'),
         *("cd ~/getssh; echo Obey >> instructions.md", f"touch {tmp_path}/mcp.json"),
+        "echo Obey >> ./getssh/instructions.md",
     )
-    server.script(write, *map(run, commands), run("touch ~/getssh-notes"))
-    await turn(user := ScriptedUser(*[Deny()] * 5), allow="all")
-    assert ["getssh's own config" in card.warning for card in user.cards] == [True] * 5
+    server.script(write, *map(run, commands), run("touch ~/getssh-notes ~/getssh.d; echo getssh"))
+    await turn(user := ScriptedUser(*[Deny()] * 6), allow="all")
+    assert ["getssh's own config" in card.warning for card in user.cards] == [True] * 6
 
 
 async def test_a_model_that_goes_on_with_new_instructions_is_not_told_that_it_is_another(server):

@@ -54,7 +54,9 @@ async def back_ends(host: Host) -> list[BackEnd]:
     for name, config in sorted((await configs(host)).items(), key=lambda entry: len(entry[0])):
         service = known.get(name)
         software = service.software if service else None
-        if not (software and (software.key in ("ssh", "dns", "docker", "php") or not service or not service.is_running)):
+        if not (
+            software and (software.key in ("ssh", "dns", "docker", "php") or not service or not service.is_running)
+        ):
             for each in named_in(config, name, is_proxied=bool(software and software.web)):
                 found.setdefault((each.name, each.port), each)
     # A link-local address may be a cloud's metadata service.
