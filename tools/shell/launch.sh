@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Prepare a receipt, wait until getssh has written down where it is, then start the job and follow it.
-# Given: gs_name, gs_job (the text of the job's script), gs_command, gs_spare and gs_wanted.
+# Given: gs_name, gs_job (the text of the job's script), gs_command, gs_ahead, gs_spare and gs_wanted.
 
 # Fails on a full or read-only disk. A receipt that exists is left as it is: its ticket decides whether the job runs.
 gs_make_receipt() (
@@ -24,6 +24,8 @@ gs_await_go() {
 
 gs_find_boot
 if [ "$gs_spare" = "$gs_wanted" ] && gs_find_state "$gs_name" && gs_receipt=$gs_state/$gs_name && gs_make_receipt; then
+    # What runs before its turn may fill the disk, and the start of the output would then be lost.
+    [ -z "$gs_ahead" ] || fallocate -n -l 4096 "$gs_receipt/output"
     gs_await_go receipt "$gs_boot" "$gs_receipt"
 else
     gs_await_go attached "$gs_boot"

@@ -84,7 +84,7 @@ class DetachedCommand:
     ) -> Ending:
         """`room` is how many bytes of output the receipt may hold. Raises `NotRun`, and what writing a mark raises."""
         stop, messages = self._step.stop, channel.messages
-        channel.send(_launch_script(command, name, room), self._take_output)
+        channel.send(_launch_script(command, name, room, ahead=bool(turn)), self._take_output)
         if command.stdin:
             await unless_stopped(channel.upload(command.stdin), stop)
         try:
@@ -216,7 +216,7 @@ class DetachedCommand:
         return Ending("unknown", note=f"{problem} The command may have run, or be running; its receipt is on the host.")
 
 
-def _launch_script(command: Command, name: str, room: int) -> str:
+def _launch_script(command: Command, name: str, room: int, *, ahead: bool) -> str:
     job = compose(
         "exec",
         "stop",
@@ -227,4 +227,5 @@ def _launch_script(command: Command, name: str, room: int) -> str:
         blocks=room // 512,
         tail_bytes=TAIL_BYTES,
     )
-    return attached_script(command, change=True) + compose("library", "follow", "launch", name=name, job=job)
+    launch = compose("library", "follow", "launch", name=name, job=job, ahead="1" if ahead else "")
+    return attached_script(command, change=True) + launch
