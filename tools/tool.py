@@ -7,6 +7,7 @@ bounds and the guard against a repeat to whatever a tool plans and returns.
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, cast
 
@@ -89,7 +90,7 @@ class Tool(ABC, Generic[Arguments]):
         return True
 
     def schema(self) -> Json:
-        return lean_schema(self.arguments.model_json_schema())
+        return _schema_of(self.arguments)
 
     def parse(self, arguments: Json) -> Arguments:
         """Raises `InvalidCall`."""
@@ -114,6 +115,11 @@ class Tool(ABC, Generic[Arguments]):
     async def recover(self, plan: Plan[Arguments], step: StepHandle) -> Outcome:
         """Find out from `step.marks` what an interrupted change came to, starting nothing. `plan` is unprepared."""
         return Outcome(tuple(HostResult(host, "unknown") for host in plan.hosts), status="unknown")
+
+
+@cache
+def _schema_of(arguments: type[BaseModel]) -> Json:
+    return lean_schema(arguments.model_json_schema())
 
 
 def as_json(arguments: Any) -> Json:

@@ -1,6 +1,7 @@
 """Turns records and passing events into the transcript's entries, for a live screen and a resumed one alike."""
 
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 from getssh.steps.events import Event, LiveViews, Notice, Output, Progress
@@ -13,6 +14,8 @@ from providers.base import Delta
 from providers.blocks import ServerTool, ToolCall
 from sessions import records
 from sessions.records import Proposal
+
+STEPS_KEPT_DRAWN = 10
 
 
 class Feed:
@@ -31,6 +34,7 @@ class Feed:
         self._thought: Thought | None = None
         self._thinking_since = 0.0
         self._unfinished: dict[str, StepEntry] = {}
+        self._finished: deque[StepEntry] = deque()
         self._second = 0
 
     def add(self, event: Event) -> None:
@@ -174,6 +178,9 @@ class Feed:
             self.entries.append(entry)
         self._unfinished.pop(result.call, None)
         entry.finish(result)
+        self._finished.append(entry)
+        if len(self._finished) > STEPS_KEPT_DRAWN:
+            self._finished.popleft().put_away()
 
 
 def _remark(event: Event) -> list[Entry]:

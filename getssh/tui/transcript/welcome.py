@@ -14,7 +14,7 @@ from getssh.tui.widgets.line_view import Entry
 
 MAX_HOST_ROWS = 3
 KEYS = {
-    "Enter": "send, or queue during a turn",
+    "Enter": "send, also during a turn",
     "Ctrl+J": "add a line",
     "↑ ↓": "earlier messages",
     "Tab": "complete /command or @host",
