@@ -3,12 +3,15 @@
 import base64
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from getssh.errors import UsageError
+from getssh.terminal_text import one_line, printable
 from providers.blocks import Image
 
 MAX_BYTES = 20 * 2**20
+FILE_HEADING = "=== attached file {} ==="
 SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -17,17 +20,42 @@ SIGNATURES = {
 }
 
 
-def load_image(path: str | Path) -> Image:
-    """The type is read from the content, because vendors reject one that a wrong file name implies."""
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on an unknown user)
+def _read(name: str | Path, what: str, most: int) -> tuple[Path, bytes]:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown user)
     try:
         if path.exists() and not path.is_file():
             raise UsageError(f"{path} is not a file.")
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return path, file.read(most + 1)
     except OSError as error:
-        raise UsageError(f"Cannot read the image {path}: {error.strerror}.") from None
-    media_type = next((name for name, start in SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
+        raise UsageError(f"Cannot read the {what} {path}: {error.strerror}.") from None
+
+
+def load_text(name: str, mask: Callable[[str], str], room: int) -> str:
+    """The file under a heading, masked. One that does not fit in `room` bytes is refused rather than cut."""
+    path, data = _read(name, "file", room)
+    if b"\0" in data:
+        raise UsageError(f"{path} is not UTF-8 text. /image attaches a picture, and the model can copy any file.")
+    if not (text := printable(data.decode("utf-8-sig", "replace").replace("\r\n", "\n"))).strip():
+        raise UsageError(f"{path} is empty.")
+    attached = mask(f"{FILE_HEADING.format(one_line(str(path)))}\n{text.rstrip()}\n")
+    if max(len(data), len(attached.encode())) > room:
+        raise UsageError(
+            f"{path} is larger than the {room:,} bytes that the message has room for. Attach a part of it."
+        )
+    return attached
+
+
+def attached_names(piped: str) -> list[str]:
+    """Of the files in a prompt's `piped`, if that is what it holds."""
+    heading = re.compile(f"^{FILE_HEADING.format('(.+)')}$", re.MULTILINE)
+    return heading.findall(piped) if heading.match(piped) else []
+
+
+def load_image(name: str | Path) -> Image:
+    """The type is read from the content, because vendors reject one that a wrong file name implies."""
+    path, data = _read(name, "image", MAX_BYTES)
+    media_type = next((kind for kind, start in SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
     if media_type is None:
         raise UsageError(f"{path} is not a PNG, JPEG, GIF or WebP image.")
     if len(data) > MAX_BYTES:

@@ -13,12 +13,14 @@ from getssh.options import Allow, Options
 
 _OVERVIEW = """\
 examples:
+  getssh demo                             a guided incident, in five minutes
   getssh                                  open the app; it works at once, with no key
   getssh -H 'web[01-20]'                  the same, limited to these hosts
   getssh resume last                      go on where you stopped
   getssh run --allow reads -H db1 'why is the disk filling up?'
   journalctl -u nginx | getssh run 'what broke?'
   getssh exec -H web -- uname -r          your own command, grouped by difference
+  getssh cp site.crt web:/etc/nginx/      as scp, to any number of hosts
 
 exit status:
   0 done   1 failed   2 bad usage or config   3 a step was denied   4 a step is unknown   130 cancelled"""
@@ -86,6 +88,7 @@ def build_parser() -> argparse.ArgumentParser:
         _add_shared(subparser, *shared)
         return subparser
 
+    command("demo", "walk through a small incident on this machine, with no key", ["getssh demo"])
     resume = command("resume", "reopen a session", ["getssh resume", "getssh resume last"], *_SESSION_OPTIONS)
     resume.add_argument("resume", nargs="?", default="", metavar="ID", help=f"{_SESSION_ID}; without it, a picker")
 
@@ -105,6 +108,19 @@ def build_parser() -> argparse.ArgumentParser:
     exec_.add_argument("--stdin", action="store_true", help="give standard input to the command on every host")
     exec_.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="default: 60 for a read, 1800 for a change")
     exec_.add_argument("words", nargs="+", metavar="COMMAND", help="joined with spaces, as by ssh")
+
+    examples = [
+        "getssh cp --sudo --mode 600 site.key 'web[01-20]:/etc/nginx/tls/'",
+        "getssh cp 'web:/var/log/nginx/*.log' logs/      into logs/HOST/",
+        "getssh cp -r db1:/srv/reports db2:/srv/",
+    ]
+    cp = command("cp", "copy files to, from or between hosts", examples, "ssh_config", "json")
+    cp.add_argument("sources", nargs="+", metavar="SOURCE", help="PATH on this machine, or HOSTS:PATH")
+    cp.add_argument("target", metavar="TARGET", help="likewise; a folder if it ends in /")
+    cp.add_argument("-r", dest="recursive", action="store_true", help="copy folders too")
+    cp.add_argument("--sudo", action="store_true", help="read and write on the hosts as root")
+    cp.add_argument("--mode", metavar="OCTAL", help="of every file")
+    cp.add_argument("--owner", metavar="USER[:GROUP]", help="of every file and new folder")
 
     examples = ["getssh survey", "getssh survey -H web --sudo checkout returns 502"]
     survey = command(

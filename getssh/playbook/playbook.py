@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from getssh.playbook.copies import CopyTasks
 from getssh.playbook.selection import Selection
-from getssh.playbook.tasks import FIND_SHELL, Tasks
+from getssh.playbook.tasks import FIND_SHELL, Tasks, inventory_name
 from getssh.playbook.text import Texts, dump
 from getssh.terminal_text import one_line
 from sessions.records import Proposal, Record
@@ -24,15 +25,18 @@ def playbook_of(selection: Selection) -> str:
     plays: list[Play] = []
     hosts: list[str] = []
     required: dict[str, str] = {}
-    for told, step, succeeded in selection.changes:
-        texts = Texts(told.number)
-        tasks = Tasks(step, texts).build()
-        required |= texts.required
+    for change in selection.changes:
+        told, step, succeeded = change
         hosts += succeeded
         name = one_line(f"Step {told.number}: {step.why or step.tool}")
-        plays += _plays(name, succeeded, {**_manner(step, texts), "tasks": tasks}, texts.variables)
+        for upload, alike in groupby(succeeded, change.uploads().get):
+            texts = Texts(told.number)
+            tasks = (CopyTasks(step, texts, upload) if upload else Tasks(step, texts)).build()
+            required |= texts.required
+            hosts += [file["host"] for file in upload["files"] if file["host"] != "local"] if upload else []
+            plays += _plays(name, list(alike), {**_manner(step, texts), "tasks": tasks}, texts.variables)
 
-    names = list(dict.fromkeys(map(_inventory_name, hosts)))
+    names = list(dict.fromkeys(map(inventory_name, hosts)))
     # An unknown host is only a warning to Ansible, so everything is checked before the first change.
     checks = [_require(f"{name} is defined", f"Set the variable {name}.") for name in required]
     checks += [
@@ -46,10 +50,6 @@ def playbook_of(selection: Selection) -> str:
         opening = _plays("There is no change to replay", ["local"], {"tasks": []}, {})
     comments = "".join(f"# {one_line(line)}\n" for line in _comments(selection, names, required))
     return "\n".join([comments, *map(dump, [*opening, *plays])])
-
-
-def _inventory_name(host: str) -> str:
-    return "localhost" if host == "local" else host.rpartition("@")[2]
 
 
 def _manner(step: Proposal, texts: Texts) -> Play:
@@ -67,7 +67,7 @@ def _plays(name: str, hosts: list[str], body: Play, variables: dict[str, Any]) -
     """One play, or one for each run of hosts that share a `user@`."""
     plays = []
     for login, sharing in groupby(hosts, lambda host: host.rpartition("@")[0]):
-        play = {"name": name, "hosts": list(map(_inventory_name, sharing)), "gather_facts": False}
+        play = {"name": name, "hosts": list(map(inventory_name, sharing)), "gather_facts": False}
         own = {**variables, **({"ansible_user": login} if login else {})}
         plays.append({**play, "any_errors_fatal": True, **({"vars": own} if own else {}), **body})
     return plays

@@ -1,15 +1,17 @@
 """Which of a session's changes a playbook replays, and why it leaves out the others."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from getssh.errors import UsageError
 from getssh.terminal_text import one_line
 from sessions.records import Proposal
 from sessions.reports.story import Story
 from sessions.reports.timeline import Timeline, TimelineStep
+from tools.files.standing import MAX_REPLAYED, UPLOAD
+from tools.hosts.names import LOCAL
 
-REPLAYED = ("run", "rollout", "edit_file", "write_file")
+REPLAYED = ("run", "rollout", "edit_file", "write_file", "copy")
 _SUBJECT_CHARACTERS = 100
 _NUMBERS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
@@ -20,6 +22,10 @@ class Change(NamedTuple):
     step: TimelineStep
     proposal: Proposal
     hosts: list[str]
+
+    def uploads(self) -> dict[str, dict[str, Any]]:
+        """Of a copy: what went to each host."""
+        return {mark.host: mark.data for mark in self.step.state.marks if mark.kind == UPLOAD}
 
 
 class Selection:
@@ -37,9 +43,15 @@ class Selection:
                 reasons[step] = "since a playbook has no task for it"
             elif step.proposal.arguments.get("stdin_bytes"):  # `tee FILE` with no input would empty the file
                 reasons[step] = "since its input was not kept"
+            elif step.tool == "copy" and step.proposal.hosts == (LOCAL,):
+                reasons[step] = "since it only brought files to this machine"
             else:
                 standing = set(story.stands(step))
-                self.candidates.append(Change(step, step.proposal, [h for h in step.proposal.hosts if h in standing]))
+                change = Change(step, step.proposal, [host for host in step.proposal.hosts if host in standing])
+                if step.tool == "copy" and not all(map(change.uploads().get, change.hosts)):
+                    reasons[step] = f"since it copied nothing, or more than {MAX_REPLAYED} files"
+                else:
+                    self.candidates.append(change)
 
         known = {change.step.number for change in self.candidates if change.step.is_known_change}
         wanted = self._chosen(steps) if steps.strip() else known

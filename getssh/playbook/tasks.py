@@ -25,6 +25,10 @@ FIND_SHELL: Task = {
 }
 
 
+def inventory_name(host: str) -> str:
+    return "localhost" if host == "local" else host.rpartition("@")[2]
+
+
 class Tasks:
     """The builder of one step's tasks."""
 
@@ -63,7 +67,7 @@ class Tasks:
             change = [{"name": "Run the command, and wait for a new boot", "ansible.builtin.reboot": reboot}]
         else:
             change = self._shell("command", "Run the command")
-        return _guarded([*change, *self._check()], self._shell("revert", "Revert"))
+        return guarded([*change, *self._check()], self._shell("revert", "Revert"))
 
     def _file(self) -> list[Task]:
         path = self.texts.value("path", self.step.arguments["path"])
@@ -97,13 +101,7 @@ class Tasks:
             self._define_text("content")
             content = "content_here"
         write = {"content": Template(f"{{{{ ({content}) | string }}}}"), **copy, **access, **check}
-        steps = [
-            {"name": "Write the file", "ansible.builtin.copy": write},
-            *self._shell("validate", "Validate", changed_when=False),
-            *self._shell("reload", "Reload", register=f"reloaded{self.texts.step}"),
-        ]
-        if polled := self._check():
-            steps += [{"name": "Check over a new connection", "ansible.builtin.meta": "reset_connection"}, *polled]
+        steps = [{"name": "Write the file", "ansible.builtin.copy": write}, *self._proof()]
         restore = [
             {
                 "name": "Restore the file",
@@ -115,9 +113,21 @@ class Tasks:
                 "ansible.builtin.file": {"path": path, "state": "absent"},
                 "when": "not file_found.stat.exists",
             },
-            *self._shell("reload", "Reload the old file", when=f"reloaded{self.texts.step} is defined"),
+            *self._reload_old(),
         ]
-        return [*look, *_guarded(steps, restore if len(steps) > 1 else [])]
+        return [*look, *guarded(steps, restore if len(steps) > 1 else [])]
+
+    def _proof(self) -> list[Task]:
+        steps = [
+            *self._shell("validate", "Validate", changed_when=False),
+            *self._shell("reload", "Reload", register=f"reloaded{self.texts.step}"),
+        ]
+        if polled := self._check():
+            steps += [{"name": "Check over a new connection", "ansible.builtin.meta": "reset_connection"}, *polled]
+        return steps
+
+    def _reload_old(self) -> list[Task]:
+        return self._shell("reload", "Reload the old file", when=f"reloaded{self.texts.step} is defined")
 
     def _access(self) -> dict[str, str]:
         user, _, group = self.step.arguments.get("owner", "").partition(":")
@@ -144,7 +154,7 @@ class Tasks:
         return {"name": "Find the text to replace", "ansible.builtin.assert": expectation}
 
 
-def _guarded(tasks: list[Task], undo: list[Task]) -> list[Task]:
+def guarded(tasks: list[Task], undo: list[Task]) -> list[Task]:
     """A rescue would count as success, so it ends by failing: the hosts after this one are then left alone."""
     if not undo:
         return tasks

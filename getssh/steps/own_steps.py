@@ -10,10 +10,11 @@ from tools.arguments import MAX_TIMEOUT
 from tools.builtin.files.undo import Undo
 from tools.builtin.run import Run
 from tools.builtin.shell import Seat, ShellTool
+from tools.files.standing import Write
 from tools.schema import Json
 from tools.step import Mark
 
-_WRITES = ("edit_file", "write_file")
+_WRITES = ("edit_file", "write_file", "copy")
 
 
 def typed_command(executor: Executor, command: str, hosts: Sequence[str]) -> PlannedCall:
@@ -40,9 +41,10 @@ def undo_last_write(executor: Executor) -> PlannedCall:
         step = state.decision.step
         if step.tool == Undo.name and state.result and state.result.status == "ok":
             undone.add(step.arguments["step"])
-        elif step.tool in _WRITES and state.id not in undone and state.marks:
+        elif step.tool in _WRITES and state.id not in undone:
             marks = [Mark(mark.host, mark.kind, mark.data) for mark in state.marks if mark.host in written]
-            return _from_menu(executor, Undo.name, Undo.arguments_for(step.arguments, state.id, marks))
+            if Write.by_host(marks):
+                return _from_menu(executor, Undo.name, Undo.arguments_for(step.arguments, state.id, marks))
     raise UsageError("There is no file change to undo. Commands cannot be undone.")
 
 
@@ -53,7 +55,9 @@ def continue_rollout(executor: Executor) -> PlannedCall:
             if not (remaining := state.hosts_with("not_started")):
                 break
             step = state.decision.step
-            return _from_menu(executor, step.tool, step.arguments | {"hosts": remaining})
+            return _from_menu(
+                executor, step.tool, step.arguments | {"to_hosts" if step.tool == "copy" else "hosts": remaining}
+            )
     raise UsageError("No rollout has hosts left to start on.")
 
 

@@ -21,7 +21,8 @@ class Bench:
         self.context = context
 
     def plan(self, tool, **arguments):
-        defaults = {"hosts": ["lab"], "why": "test"} if "hosts" in tool.arguments.model_fields else {"host": "lab"}
+        defaults = {"hosts": ["lab"], "host": "lab", "why": "test"}
+        defaults = {name: value for name, value in defaults.items() if name in tool.arguments.model_fields}
         return tool(self.context).plan(tool.arguments.model_validate(defaults | arguments))
 
     async def prepare(self, tool, **arguments):

@@ -11,8 +11,18 @@ from tests.lab.programs import require
 from tests.lab.sshd import wait_until
 
 
+def make_certificate(folder):
+    """A new site.crt for the name `lab`, and its site.key."""
+    folder.mkdir(exist_ok=True)
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lab"
+    outputs = ["-keyout", "site.key", "-out", "site.crt"]
+    subprocess.run([require("openssl"), *request.split(), *outputs], cwd=folder, check=True, capture_output=True)
+    return folder / "site.crt", folder / "site.key"
+
+
 class Nginx:
-    def __init__(self, folder):
+    def __init__(self, folder, tls=False):
+        """With `tls`, it serves site.crt and site.key from its folder."""
         self.folder = folder
         self.config = folder / "nginx.conf"
         self.command = f"{require('nginx')} -p {folder} -e error.log -c nginx.conf"
@@ -21,7 +31,8 @@ class Nginx:
         self.config.write_text(
             ("user root;\n" if os.geteuid() == 0 else "")
             + f"pid nginx.pid;\nevents {{}}\nhttp {{\n  access_log off; {temporary}\n"
-            + f"  server {{\n    listen unix:{folder}/socket;\n    return 200 one;\n  }}\n}}\n"
+            + ("  ssl_certificate site.crt; ssl_certificate_key site.key;\n" if tls else "")
+            + f"  server {{\n    listen unix:{folder}/socket{' ssl' * tls};\n    return 200 one;\n  }}\n}}\n"
         )
 
     @property

@@ -13,6 +13,7 @@ _TOOLS = (
     "files.read_file.ReadFile",
     "files.edit_file.EditFile",
     "files.write_file.WriteFile",
+    "files.copy.Copy",
     "rollout.Rollout",
     "read_output.ReadOutput",
     "list_hosts.ListHosts",

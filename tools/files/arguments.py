@@ -33,14 +33,11 @@ Mode = Annotated[Annotated[str, AfterValidator(check_mode)] | None, Field(descri
 Owner = Annotated[Annotated[str, AfterValidator(check_owner)] | None, Field(description="user[:group]")]
 
 
-class ChangeArguments(SudoArguments):
-    """What every tool that changes a file takes."""
+class ProvenArguments(SudoArguments):
+    """The commands that make a change a transaction."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 
-    hosts: Hosts
-    path: FilePath
-    why: Why
     # pydantic's models have a method of this name.
     validate_: OptionalCommand = Field(None, alias="validate")
     reload: OptionalCommand = None
@@ -52,3 +49,13 @@ class ChangeArguments(SudoArguments):
     def commands(self) -> dict[str, str]:
         given = {"validate": self.validate_, "reload": self.reload, "check": self.check}
         return {name: text for name, text in given.items() if text}
+
+
+class _FileArguments(SudoArguments):
+    hosts: Hosts
+    path: FilePath
+    why: Why
+
+
+class ChangeArguments(ProvenArguments, _FileArguments):
+    """What every tool that changes one file takes. The order of the bases is the reverse of the schema's."""

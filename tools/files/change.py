@@ -3,25 +3,26 @@
 import asyncio
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from tools.batches import in_batches, recover_batches, refuse_placeholders, run_batches
 from tools.files import diff
-from tools.files.arguments import ChangeArguments
+from tools.files.arguments import ChangeArguments, ProvenArguments
 from tools.files.document import Document, FileProblem, Row
 from tools.files.intent import Intent, remarks
 from tools.files.remote import Remote, require_changeable
 from tools.files.transaction import GRACE, Transaction
-from tools.hosts.names import fold
+from tools.hosts.names import LOCAL, fold
+from tools.hosts.scope import Scope
 from tools.step import HostResult, Outcome, Plan, StepHandle
 from tools.tool import Tool
 
 Arguments = TypeVar("Arguments", bound=ChangeArguments)
 
 
-def _grouped(texts: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+def grouped(texts: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """(host, text) pairs, with each text once, beside the folded names of its hosts."""
     hosts: dict[str, list[str]] = defaultdict(list)
     for host, text in texts:
@@ -29,8 +30,24 @@ def _grouped(texts: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(fold(names), text) for text, names in hosts.items()]
 
 
-def _listed(texts: Iterable[tuple[str, str]]) -> list[str]:
-    return [f"{hosts}: {text}" for hosts, text in _grouped(texts)]
+def listed(texts: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"{hosts}: {text}" for hosts, text in grouped(texts)]
+
+
+def resolve_with_local(scope: Scope, patterns: Sequence[str]) -> tuple[str, ...]:
+    """For a tool that may name `local` outside the scope."""
+    others = [pattern for pattern in patterns if pattern.strip().lower() != LOCAL]
+    if len(others) == len(patterns):
+        return scope.resolve(patterns)
+    return tuple(dict.fromkeys([*(scope.resolve(others) if others else ()), LOCAL]))
+
+
+def timer_remark(arguments: ProvenArguments, what: str = "file") -> tuple[str, ...]:
+    remark = (
+        f"A failure restores the old {what}. So does the host itself, if getssh has not logged in anew and "
+        f"confirmed {arguments.wait + GRACE:g} s after the last command."
+    )
+    return (remark,) if arguments.commands else ()
 
 
 class FileChange(Tool[Arguments]):
@@ -42,11 +59,8 @@ class FileChange(Tool[Arguments]):
 
     def plan(self, arguments: Arguments) -> Plan[Arguments]:
         refuse_placeholders(arguments.commands)
-        hosts = self.context.scope.resolve(arguments.hosts)
-        timer = (
-            f"A failure restores the old file. So does the host itself, if getssh has not logged in anew and "
-            f"confirmed {arguments.wait + GRACE:g} s after the last command."
-        )
+        scope = self.context.scope
+        hosts = resolve_with_local(scope, arguments.hosts) if self.may_name_local else scope.resolve(arguments.hosts)
         return Plan(
             arguments,
             hosts=hosts,
@@ -58,7 +72,7 @@ class FileChange(Tool[Arguments]):
             sudo_user=arguments.sudo_user,
             timeout=arguments.timeout,
             batches=in_batches(hosts, 1) if len(hosts) > 1 else (),
-            details=(timer,) if arguments.commands else (),
+            details=timer_remark(arguments),
         )
 
     async def prepare(self, plan: Plan[Arguments]) -> Plan[Arguments]:
@@ -83,7 +97,7 @@ class FileChange(Tool[Arguments]):
 
         await asyncio.gather(*map(visit, plan.hosts))
         plan = _shown(plan, {host: intents[host] for host in plan.hosts if host in intents}, diffs)
-        lines = _listed((host, problems[host]) for host in plan.hosts if host in problems)
+        lines = listed((host, problems[host]) for host in plan.hosts if host in problems)
         return self.with_problems(plan, lines) if lines else plan
 
     def with_problems(self, plan: Plan[Arguments], problems: list[str]) -> Plan[Arguments]:
@@ -117,11 +131,11 @@ class FileChange(Tool[Arguments]):
 
 def _shown(plan: Plan[Arguments], intents: dict[str, Intent], diffs: Mapping[str, str]) -> Plan[Arguments]:
     path = plan.arguments.path
-    lines = _listed((host, text) for host, intent in intents.items() for text in remarks(path, intent))
+    lines = listed((host, text) for host, intent in intents.items() for text in remarks(path, intent))
     return replace(
         plan,
         paths=tuple(dict.fromkeys([path, *(intent.found.target for intent in intents.values())])),
-        diffs=dict(_grouped((host, diffs[host]) for host in intents if diffs[host])),
+        diffs=dict(grouped((host, diffs[host]) for host in intents if diffs[host])),
         details=(*lines, *plan.details),
         prepared=intents,
     )

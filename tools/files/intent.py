@@ -10,7 +10,7 @@ from tools.files.remote import Found
 
 STALE_MOUNT = "a container still mounts an earlier version of the file, and needs a restart to see this one."
 
-_CHECKERS = {"sudoers": "visudo -c", "sshd_config": "sshd -t", "sshd_config.d": "sshd -t"}
+CHECKERS = {"sudoers": "visudo -c", "sshd_config": "sshd -t", "sshd_config.d": "sshd -t"}
 _OBSTACLES = {
     "mountpoint": "it is a mount point",
     "bound": "it is mounted elsewhere, as in a container",
@@ -70,7 +70,7 @@ def remarks(path: str, intent: Intent) -> Iterator[str]:
     elif found.links > 1:
         yield f"the file has {found.links} hard links; the others keep the old content."
     if intent.content is not None and (kind := candidate_kind(path, found.target)):
-        yield f"the new file must first pass {_CHECKERS[kind]}, if that is installed."
+        yield f"the new file must first pass {CHECKERS[kind]}, if that is installed."
 
 
 def _access_remarks(intent: Intent) -> Iterator[str]:

@@ -4,6 +4,7 @@
 #   .getssh-lock.FILE.MACHINE.BOOT.PID.BIRTH.CHANGE
 #
 # and has the lock if it then sees no other live claim. Of two at once, at least one sees the other and steps back.
+# A change of several files claims each of their folders whole, with `all` for FILE, so that its cost stays linear.
 # No name is used twice, so a dead holder's claim can be removed, or just ignored, without a race.
 
 # find_birth PID: sets `birth` to when that process began, which tells it from a later one with its ID. Fails for a
@@ -30,9 +31,12 @@ lives() {
 
 # Sets the parts of a claim's name. A container has process IDs of its own, so it counts as another machine.
 name_claims() {
-    file_key=$(printf %s "${target##*/}" | sha256)
+    file_key=all
+    [ "$count" != 1 ] || file_key=$(printf %s "${target##*/}" | sha256)
     machine_key=$({ identity; readlink /proc/self/ns/pid 2>/dev/null; } | sha256)
     claims=$(printf '.getssh-lock.%.12s' "$file_key") machine_key=$(printf %.12s "$machine_key")
+    find_birth $$
+    own_claim=$claims.$machine_key.$gs_boot.$$.$birth.${change##*-}
 }
 
 # in_claim_folders FUNCTION: until it succeeds. Who may write a file in place need not be able to write beside it.
@@ -45,11 +49,11 @@ is_live() {
     IFS=.
     set -f
     # shellcheck disable=SC2086
-    set -- "$1" ${1##*/"$claims".}
+    set -- "$1" ${1##*/.getssh-lock.}
     set +f
     unset IFS
-    if [ "$2" = "$machine_key" ]; then
-        [ "$3" = "$gs_boot" ] && lives "$4" "$5" || return
+    if [ "$3" = "$machine_key" ]; then
+        [ "$4" = "$gs_boot" ] && lives "$5" "$6" || return
         [ "$birth" = 0 ] || return 0
     fi
     [ "$(find "$1" -mmin -1 2>/dev/null)" ]
@@ -57,18 +61,22 @@ is_live() {
 
 # has_rival FOLDER: sets `rival` to another live claim there, and clears away dead ones.
 has_rival() {
-    for rival in "$1/$claims".*; do
-        [ "$rival" != "$claim" ] && [ -e "$rival" ] || continue
+    for rival in "$1/${claims%.all}".* "$1"/.getssh-lock.all.*; do
+        [ "$rival" != "$1/$own_claim" ] && [ -e "$rival" ] || continue
         is_live "$rival" && return
         rm -f "$rival" 2>/dev/null
     done
     return 1
 }
 
+is_free() {
+    ! in_claim_folders has_rival
+}
+
 # put_claim FOLDER. It stays open as descriptor 7, so that no symlink put in its place is ever followed.
 put_claim() {
-    [ -r "$1/" ] && [ -w "$1/" ] && find_birth $$ || return
-    claim=$1/$claims.$machine_key.$gs_boot.$$.$birth.${change##*-}
+    [ -r "$1/" ] && [ -w "$1/" ] || return
+    claim=$1/$own_claim
     set -C
     { command exec 7>"$claim"; } 2>/dev/null || claim=
     set +C
@@ -78,12 +86,12 @@ put_claim() {
 # take_lock TRIES, about five a second. Afterwards `claim` is empty if there was no room for one.
 take_lock() {
     name_claims
-    claim='' tries=0
+    claim='' tries=0 beats=0
     while :; do
-        if ! in_claim_folders has_rival; then
-            in_claim_folders put_claim
-            in_claim_folders has_rival || return 0
-            drop_lock
+        if each_place is_free; then
+            each_place in_claim_folders put_claim || claim=
+            each_place is_free && return
+            each_place drop_claim
         fi
         [ $((tries += 1)) -lt "$1" ] || return
         sleep "0.$((10 + $$ * tries % 19))" 2>/dev/null || sleep 1
@@ -92,10 +100,16 @@ take_lock() {
 
 heartbeat() {
     { echo >&7; } 2>/dev/null
+    [ "$count" = 1 ] || [ $((beats = (beats + 1) % 20)) != 0 ] || each_place touch_claim
+}
+
+touch_claim() {
+    touch -ch "$parent/$own_claim" 2>/dev/null || :
 }
 
 # Removes this change's claim, whichever process made it.
-drop_lock() {
+drop_claim() {
     set -- "${change##*-}"
     rm -f "${parent%/}"/.getssh-lock.*."$1" /tmp/.getssh-lock.*."$1" /dev/shm/.getssh-lock.*."$1" 2>/dev/null
+    return 0
 }

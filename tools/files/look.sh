@@ -1,8 +1,18 @@
 # shellcheck shell=sh disable=SC2154,SC2034 # read.sh comes first; see remote.py
 # Looking at a file that is about to be replaced: who may use it, and whether a rename can do it. Nothing here writes.
 
+large='' # the file in hand is
+unset BLOCK_SIZE LS_BLOCK_SIZE
+
+# note_size BYTES...
+note_size() {
+    large=
+    for bytes; do [ "$bytes" -lt 8388608 ] || large=yes; done
+}
+
+# OpenSSL is slower to start, and several times faster once it has.
 sha256() {
-    sha256sum || shasum -a 256 || openssl dgst -sha256 -r
+    { [ "$large" ] && openssl dgst -sha256 -r; } || sha256sum || shasum -a 256 || openssl dgst -sha256 -r
 } 2>/dev/null
 
 identity() {
@@ -16,7 +26,7 @@ machine() {
 
 digest() {
     if [ ! -e "$1" ]; then
-        [ -x "${1%/*}/" ] || refuse "The folder of $1 is gone, or cannot be entered."
+        [ -x "${1%/*}/" ] || [ "${1%/*}" != "${parent%/}" ] || refuse "The folder of $1 is gone, or cannot be entered."
         echo absent
         return
     fi
@@ -24,12 +34,12 @@ digest() {
     echo "${sum%% *}"
 }
 
-# inspect FILE: sets `access` to MODE:UID:GID, `links`, and `mark` to what ls shows for an ACL (+) or a label (.).
+# inspect FILE: sets `access` to MODE:UID:GID, `links`, `size`, and `mark` to ls's sign for an ACL (+) or a label (.).
 inspect() {
     listed=$(LC_ALL=C ls -ldn "$1") || return
     # shellcheck disable=SC2086 # stat differs between systems
     set -- ${listed%%/*}
-    mark=${1#?} links=$2 octal=0
+    mark=${1#?} links=$2 size=$5 octal=0
     for bit in 400 200 100 40 20 10 4 2 1; do
         case $mark in [rwxst]*) octal=$((octal + bit)) ;; esac
         case $bit$mark in
@@ -101,24 +111,47 @@ find_obstacle() {
     fi
 }
 
+# resolve_ahead PATH: as `resolve`, where folders on the way are yet to be made. `parent` is the last that exists.
+resolve_ahead() {
+    expand "$1"
+    missing=
+    until [ -e "${target%/*}/" ]; do missing=/${target##*/}$missing target=${target%/*}; done
+    resolve "$target"
+    [ -z "$missing" ] || [ ! -e "$target" ] || refuse "$target is not a folder."
+    target=$target$missing
+}
+
+require_writable() {
+    require_readable
+    [ -w "$target" ] || refuse "Permission to write it is denied. It may need sudo, or the disk is read-only."
+}
+
+require_writable_folder() {
+    [ -w "$parent" ] || refuse "An atomic write needs to write in $parent. It may need sudo, or the disk is read-only."
+}
+
+# find_ids USER GROUP: sets `user` and `group` to their numbers.
+find_ids() {
+    user=$1 group=$2
+    case $user in *[!0-9]*) user=$(id -u "$1" 2>/dev/null) || refuse "There is no account named $1." ;; esac
+    case $group in *[!0-9]*)
+        group=$({ getent group "$2" || cat /etc/group; } 2>/dev/null | awk -F: -v name="$2" '$1 == name { print $3; exit }')
+        [ "$group" ] || refuse "There is no group named $2."
+        ;;
+    esac
+}
+
 # look PATH BYTES USER GROUP: prints these with NULs between: the target, the machine, the IDs of USER and GROUP, and
 # for a file that exists its access, hard links, obstacle, mounts and content.
 look() {
     resolve "$1"
-    access='' links=0 obstacle='' mounted='' user=$3 group=$4
+    access='' links=0 obstacle='' mounted=''
     if [ -e "$target" ]; then
-        require_readable
-        [ -w "$target" ] || refuse "Permission to write it is denied. It may need sudo, or the disk is read-only."
+        require_writable
         find_obstacle
     fi
-    [ "$obstacle" ] || [ -w "$parent" ] ||
-        refuse "An atomic write needs to write in $parent. It may need sudo, or the disk is read-only."
-    case $user in *[!0-9]*) user=$(id -u "$3" 2>/dev/null) || refuse "There is no account named $3." ;; esac
-    case $group in *[!0-9]*)
-        group=$({ getent group "$4" || cat /etc/group; } 2>/dev/null | awk -F: -v name="$4" '$1 == name { print $3; exit }')
-        [ "$group" ] || refuse "There is no group named $4."
-        ;;
-    esac
+    [ "$obstacle" ] || require_writable_folder
+    find_ids "$3" "$4"
     printf '%s\000' "$target" "$(machine)" "$user" "$group" "$access" "$links" "$obstacle" "$mounted"
     [ -z "$access" ] || head -c "$2" "$target"
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154 # look.sh comes first, and change.sh sets the variables; see remote.py
+# shellcheck shell=sh disable=SC2015,SC2154 # look.sh comes first, and change.sh sets the variables; see remote.py
 # Putting content in the target's place, by rename or in place, and putting the old back on a disk that has filled.
 
 # flush PATH...: to the disk, and nothing else with them. A plain `sync FILE` may wait for every mount, dead ones too.
@@ -70,11 +70,11 @@ secure_way_back() {
     if [ "$before" = absent ]; then
         return
     elif [ "$after" = absent ]; then
-        ln "$target" "$change/original" 2>/dev/null || { make_staging && ln "$target" "$staging/original"; }
+        ln "$target" "$change/original$n" 2>/dev/null || { make_staging && ln "$target" "$staging/original$n"; }
     elif [ -z "$obstacle" ]; then
-        ln "$target" "$change/original" 2>/dev/null || blank_lines | stage spare "$old_access"
+        ln "$target" "$change/original$n" 2>/dev/null || blank_lines | stage "spare$n" "$old_access"
     elif [ "$new_size" -lt "$old_size" ] && [ "$obstacle" != mountpoint ] && [ -w "$parent" ]; then
-        make_staging && blank_lines >"$staging/spare"
+        make_staging && blank_lines >"$staging/spare$n"
     fi
 }
 
@@ -83,8 +83,8 @@ overwrite() {
     [ -f "$target" ] && [ ! -L "$target" ] && { [ -e "$change/torn" ] || move whole torn; } || return
     flush "$change"
     # New text waits for the new access. The spare's blocks are set free at the last moment, lest another take them.
-    if [ "$1" = new ]; then set_access "$target" "$3" || return; else rm -rf "$staging"; fi
-    cat "$change/$1" 1<>"$target" && dd of="$target" bs=1 seek="$2" </dev/null 2>/dev/null || return
+    if [ "$1" = new ]; then set_access "$target" "$3" || return; else rm -f "$staging/spare$n"; fi
+    cat "$change/$1$n" 1<>"$target" && dd of="$target" bs=1 seek="$2" </dev/null 2>/dev/null || return
     # Where this works, the file keeps the blocks that it has just lost, for a revert.
     if [ "$patience" ] && [ "$2" -lt "$old_size" ]; then fallocate -n -l "$old_size" "$target" 2>/dev/null; fi
     flush "$target"
@@ -98,8 +98,8 @@ put_new() {
         overwrite new "$new_size" "$new_access" "$after"
         return
     else
-        mv -f "$staging/new" "$target"
-    fi && flush "$parent"
+        mv -f "$staging/new$n" "$target"
+    fi && flush "${target%/*}/"
 }
 
 put_old() {
@@ -111,8 +111,8 @@ put_old() {
         overwrite new "$new_size" "$new_access" "$after"
         return 1
     else
-        put_original "$change/original" || put_original "$staging/original" || put_spare
-    fi && flush "$parent"
+        put_original "$change/original$n" || put_original "$staging/original$n" || put_spare
+    fi && flush "${target%/*}/"
 }
 
 # put_original LINK. Some services reload only a file that is newer than the one that they have.
@@ -122,8 +122,40 @@ put_original() {
 
 put_spare() {
     make_staging || return
-    { [ -f "$staging/spare" ] && cat "$change/old" 1<>"$staging/spare" && set_access "$staging/spare" "$old_access"; } ||
-        stage spare "$old_access" <"$change/old" || return
-    flush "$staging/spare"
-    mv -f "$staging/spare" "$target"
+    { [ -f "$staging/spare$n" ] && cat "$change/old$n" 1<>"$staging/spare$n" && set_access "$staging/spare$n" "$old_access"; } ||
+        stage "spare$n" "$old_access" <"$change/old$n" || return
+    flush "$staging/spare$n"
+    mv -f "$staging/spare$n" "$target"
+}
+
+# has_room FOLDER BYTES. Asked only of a large file, which would otherwise fill a disk that services need, and fail.
+has_room() {
+    [ "$large" ] || return 0
+    free=$(df -Pk "$1" 2>/dev/null | awk 'NR == 2 { print $4 }')
+    case $free in '' | *[!0-9]*) ;; *) [ "$free" -gt $(($2 / 1024)) ] ;; esac
+}
+
+# A large file that is about to lose its only name is kept as it is.
+back_up() {
+    [ "$large" ] && [ -z "$obstacle" ] && [ "$links" = 1 ] && ln "$target" "$change/old$n" 2>/dev/null && return
+    has_room "$change" "$old_size" && (umask 077 && cat "$target" >"$change/old$n") || refuse "$no_room"
+    [ "$(digest "$change/old$n")" = "$before" ] || refuse "$changed"
+}
+
+make_folders() {
+    [ -f "$change/folders" ] || return 0
+    while IFS= read -r line; do
+        folder=${line#* } wanted=${line%% *}
+        [ -d "$folder" ] && [ ! -L "$folder" ] && continue
+        mkdir -m "${wanted%%:*}" "$folder" && set_access "$folder" "*:${wanted#*:}" || return
+        flush "${folder%/*}/"
+    done <"$change/folders"
+}
+
+# remove_folders LIST: those that are empty, the last first.
+remove_folders() {
+    [ -f "$change/$1" ] || return 0
+    LC_ALL=C awk '{ line[NR] = $0 } END { while (NR) print line[NR--] }' "$change/$1" | while IFS= read -r line; do
+        rmdir "${line#* }" 2>/dev/null || :
+    done
 }

@@ -2,20 +2,27 @@
 # Finding and reading a file. Nothing here writes. A refusal is a sentence on stderr and exit status 77, which
 # no shell or utility gives by accident: it tells getssh that the file was not touched.
 
+subject='' # the file in hand, where there are several
+
 refuse() {
-    printf '%s\n' "$1" >&2
+    printf '%s\n' "${subject:+$subject: }$1" >&2
     exit 77
 }
 
-# resolve PATH: sets `target` to the absolute path with no symlink left in it, and `parent` to its folder.
-# Unlike `readlink -f`, this is the same everywhere, also for a file that does not exist yet.
-resolve() {
+# expand PATH: sets `target` to a path that starts with / or ./
+expand() {
     case $1 in
     /*) target=$1 ;;
     \~/*) target=$HOME/${1#??} ;;
     \~*) refuse "Only ~/ stands for a home folder here. Give the full path." ;;
     *) target=./$1 ;;
     esac
+}
+
+# resolve PATH: sets `target` to the absolute path with no symlink left in it, and `parent` to its folder.
+# Unlike `readlink -f`, this is the same everywhere, also for a file that does not exist yet.
+resolve() {
+    expand "$1"
     hops=0
     while :; do
         parent=$(cd -P "${target%/*}/" 2>/dev/null && pwd -P) ||

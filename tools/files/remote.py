@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tools.files.access import ANY, Access
 from tools.files.document import FileProblem
 from tools.shell import scripts
-from tools.shell.command import Command
+from tools.shell.command import Command, NotRun, RawResult
 from tools.step import READ_TIMEOUT, HostResult, Plan, Status
 from tools.tool import ToolContext
+
+if TYPE_CHECKING:
+    from tools.shell.streams import Stream
 
 MAX_FILE_BYTES = 2 << 20
 MAX_FILE_LINES = 200_000
@@ -36,7 +41,7 @@ def require_changeable(content: bytes) -> None:
         )
 
 
-def _plain_id(digits: str) -> str:
+def plain_id(digits: str) -> str:
     return (digits.lstrip("0") or "0") if digits else ANY
 
 
@@ -72,11 +77,15 @@ def _source(*names: str) -> str:
     return "".join(scripts.source(name, "tools.files") for name in names)
 
 
+def reading_library(*more: str) -> str:
+    return _source("read", "look", *more)
+
+
 @cache
-def _change_library() -> str:
+def changing_library(*more: str) -> str:
     """All functions for a change. They keep their own text in `library`, to leave a copy on the host for the keeper."""
     functions = scripts.library() + _source("read", "look", "lock", "put", "keeper", "change")
-    return f'library={shlex.quote(functions)}\neval "$library"\n'
+    return f'library={shlex.quote(functions)}\neval "$library"\n{_source(*more)}'
 
 
 class Remote:
@@ -99,12 +108,12 @@ class Remote:
 
     async def change(self, *call: str, stdin: bytes = b"") -> bytes:
         """A function of change.sh."""
-        return await self.script(_change_library() + shlex.join(call), stdin)
+        return await self.script(changing_library() + shlex.join(call), stdin)
 
     async def look(self, path: str, owner: str = "") -> Found:
         """`owner` is a USER:GROUP to look up on the way."""
         names = owner.partition(":")[::2]
-        reply = await self.script(_source("read", "look") + shlex.join(["look", path, str(MAX_FILE_BYTES + 1), *names]))
+        reply = await self.script(reading_library() + shlex.join(["look", path, str(MAX_FILE_BYTES + 1), *names]))
         (target, machine, user, group, access, links, obstacle, mounted), content = self.fields(reply, 8)
         require_changeable(content)
         return Found(
@@ -115,7 +124,7 @@ class Remote:
             links=int(links) if links.isdecimal() else 1,
             obstacle=obstacle,
             stale_mount=mounted == "stale",
-            owner=Access(ANY, _plain_id(user), _plain_id(group)),
+            owner=Access(ANY, plain_id(user), plain_id(group)),
             owner_names=names,
         )
 
@@ -124,10 +133,30 @@ class Remote:
         result = await self._context.shell.script(self.host, command, limit=_REPLY_LIMIT)
         if result.status == "ok":
             return result.stdout
+        raise self._problem(result)
+
+    @asynccontextmanager
+    async def stream(self, functions: str, patience: float) -> AsyncIterator[Stream]:
+        """`patience` is the longest that the host may stand still."""
+        from tools.shell.streams import StreamEnded, open_stream
+
+        command = self.command(functions, patience, purpose=self._purpose)
+        stream = None
+        try:
+            async with open_stream(self._context.shell, self.host, command) as stream:
+                yield stream
+        except NotRun as error:
+            raise self._problem(RawResult(error.status, note=error.note)) from None
+        except StreamEnded as error:
+            if error.stream is not stream:
+                raise
+            raise self._problem(error.result) from None
+
+    def _problem(self, result: RawResult) -> HostProblem:
         said = self._context.masker.mask(f"{result.stderr.decode(self.encoding, 'replace')}\n{result.note}".strip())
         never_ran = result.exit is None and result.status in ("failed", "unreachable", "not_started", "invalid")
         untouched = never_ran or (result.status, result.exit) == ("failed", _REFUSED)
-        raise HostProblem(result.status, said[-2000:] or f"It ended with status {result.exit}.", untouched=untouched)
+        return HostProblem(result.status, said[-2000:] or f"It ended with status {result.exit}.", untouched=untouched)
 
     @staticmethod
     def fields(reply: bytes, count: int) -> tuple[list[str], bytes]:

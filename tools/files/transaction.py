@@ -8,14 +8,20 @@ import hashlib
 import math
 import re
 import shlex
-from dataclasses import asdict, replace
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from tools.batches import account_of, combined, poll_check, sleep_unless_stopped, tries
 from tools.files.access import ANY, Access
+from tools.files.document import FileProblem
 from tools.files.intent import STALE_MOUNT, Intent, candidate_kind
 from tools.files.remote import ABSENT, MAX_FILE_BYTES, HostProblem, Remote, digest
 from tools.files.standing import MARK, UNSETTLED, Standing, Write, is_half_written, verdict
+from tools.shell import scripts
+from tools.shell.channel import unless_stopped
+from tools.shell.command import NotRun
 from tools.shell.receipts import Launch
 from tools.step import CHANGE_TIMEOUT, HostResult, Plan, StepHandle
 from tools.tool import ToolContext
@@ -36,8 +42,12 @@ def change_name(step_id: str, host: str) -> str:
     return f"file-{readable}-{hashlib.sha256(repr((step_id, host)).encode()).hexdigest()[:12]}"
 
 
+def assignments(**variables: object) -> str:
+    return " ".join(f"{name}={shlex.quote(str(value))}" for name, value in variables.items())
+
+
 class Transaction:
-    """The change of one file on one host, for one step."""
+    """The change of one file, or of all the files of a copy, on one host."""
 
     def __init__(self, context: ToolContext, plan: Plan[Any], step: StepHandle, host: str) -> None:
         self._shell, self._plan, self._step, self._host = context.shell, plan, step, host
@@ -45,86 +55,124 @@ class Transaction:
         self._name = change_name(step.id, host)
         self._timeout = plan.timeout or CHANGE_TIMEOUT
         self._confirm_timeout = math.ceil(plan.arguments.wait) + GRACE
+        self._write: Write | None = None
+        self._phases: dict[str, tuple[asyncio.Event, asyncio.Task[HostResult]]] = {}
         self._parts: dict[str, HostResult] = {}
 
     async def run(self, intent: Intent) -> HostResult:
-        found = intent.found
-        accesses = map(str, (found.access, intent.new_access)) if intent.changes_access else ()
-        write = Write(found.target, found.machine, digest(found.content), digest(intent.content), *accesses)
-        self._step.mark(self._host, MARK, **asdict(write))
-        self._step.on_progress(self._host, "writing")
-        try:
-            same, folder = await self._install(write, intent)
-        except HostProblem as problem:
-            if problem.untouched:
-                return HostResult(self._host, problem.status, note=f"{problem} Nothing was changed.")
-            return await self._conclude(write, str(problem))
+        return await self.carry_out(self._install(intent))
 
-        done = "Removed." if write.after == ABSENT else "Created." if write.before == ABSENT else "Written."
-        if same:
-            done = "The file was already as intended."
-        if found.stale_mount:
-            done += f" Note that {STALE_MOUNT}"
-        if not self._plan.commands:
-            return HostResult(self._host, "ok", note=done)
-        script = ["sh", f"{folder}/script"]
-        if cause := await self._prove(script):
-            self._step.on_progress(self._host, "reverting")
-            return await self._conclude(write, cause)
-        passed = f"Passed: {', '.join(self._parts)}."
+    async def carry_out(self, install: Coroutine[None, None, tuple[str, str]]) -> HostResult:
+        """`install` calls `announce` and then has the keeper write. It gives the change's folder, and what it did."""
+        installing = asyncio.create_task(install)
         try:
-            marker = await self._remote.script(shlex.join([*script, "confirm"]))
-        except HostProblem:
-            return await self._conclude(write, "The confirmation was late, or its answer was lost.")
-        if marker != b"confirmed":
-            return await self._conclude(write, passed)
-        return combined(self._host, "ok", 0, self._parts, done, passed)
+            with suppress(NotRun):
+                await unless_stopped(asyncio.wait([installing]), self._step.stop)
+            if not (self._write or installing.done()):
+                return HostResult(self._host, "cancelled", note="Nothing was changed.")
+            return await self._see_through(installing)
+        finally:
+            tasks = [installing, *(task for _, task in self._phases.values())]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def announce(self, write: Write) -> None:
+        """Until this returns, no file may be touched. The commands' receipts are then made beside the write."""
+        self._step.mark(self._host, MARK, **write.as_mark())
+        self._write = write
+        self._step.on_progress(self._host, "writing")
+        for name in filter(self._plan.commands.__contains__, _PHASES):
+            turn = asyncio.Event()
+            self._phases[name] = turn, asyncio.create_task(self._run_phase(name, turn))
+
+    def settings(self, machine: str, **more: object) -> str:
+        """For change.sh."""
+        commands = self._plan.commands
+        return assignments(
+            its_machine=machine,
+            timeout=math.ceil(self._timeout),
+            patience=self._confirm_timeout if commands else "",
+            **{name: commands.get(name, "") for name in _PHASES},
+            **more,
+        )
 
     async def recover(self) -> HostResult:
         write = Write.by_host([mark for mark in self._step.marks if mark.host == self._host]).get(self._host)
         if write is None:
-            return HostResult(self._host, "not_started", note="The file is untouched.")
+            return HostResult(self._host, "not_started", note="No file was touched.")
         for name in _PHASES:
             if Launch.latest(self._step, self._host, name):
                 self._parts[name] = await self._shell.recover(self._host, self._phase_handle(name), part=name)
         return await self._conclude(write, "", recovering=True)
 
-    async def _install(self, write: Write, intent: Intent) -> tuple[bool, str]:
-        """Whether the file was already as intended, and the change's folder."""
-        commands, path, found = self._plan.commands, self._plan.arguments.path, intent.found
+    async def _install(self, intent: Intent) -> tuple[str, str]:
+        path, found = self._plan.arguments.path, intent.found
+        accesses = (str(found.access), str(intent.new_access)) if intent.changes_access else ("", "")
+        write = Write(found.target, found.machine, digest(found.content), digest(intent.content), *accesses)
         kind, access = candidate_kind(path, write.target), intent.new_access
         if kind == "sudoers" and access.mode == ANY:
             access = access._replace(mode="440")
-        settings = {
-            "its_machine": write.machine,
-            "target": write.target,
-            "before": write.before,
-            "after": write.after,
-            "old_size": len(found.content or b""),
-            "new_size": len(intent.content or b""),
-            "old_access": found.access,
-            "new_access": access,
-            "obstacle": found.obstacle,
-            "kind": kind,
-            "timeout": math.ceil(self._timeout),
-            "patience": self._confirm_timeout if commands else "",
-        } | {name: commands.get(name, "") for name in _PHASES}
-        assignments = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in settings.items())
-        reply = await self._remote.change("install_file", self._name, path, assignments, stdin=intent.content or b"")
-        (same,), folder = self._remote.fields(reply, 1)
-        return bool(same), folder.decode(errors="surrogateescape")
+        settings = self.settings(
+            write.machine,
+            target=write.target,
+            before=write.before,
+            after=write.after,
+            old_size=len(found.content or b""),
+            new_size=len(intent.content or b""),
+            old_access=found.access,
+            new_access=access,
+            obstacle=found.obstacle,
+            kind=kind,
+        )
+        self.announce(write)
+        reply = await self._remote.change("install_file", self._name, path, settings, stdin=intent.content or b"")
+        (same,), folder = self._remote.fields(reply.removesuffix(b"\0"), 1)
+        done = "Removed." if write.after == ABSENT else "Created." if write.before == ABSENT else "Written."
+        if same:
+            done = "The file was already as intended."
+        if found.stale_mount:
+            done += f" Note that {STALE_MOUNT}"
+        return folder.decode(errors="surrogateescape"), done
 
-    async def _prove(self, script: list[str]) -> str:
+    async def _see_through(self, installing: asyncio.Task[tuple[str, str]]) -> HostResult:
+        try:
+            folder, done = await installing
+        except FileProblem as problem:
+            if self._write and isinstance(problem, HostProblem) and not problem.untouched:
+                return await self._conclude(self._write, str(problem))
+            failure = self._remote.failure(problem)
+            status = "failed" if failure.status == "unknown" else failure.status
+            return replace(failure, status=status, note=f"{problem} Nothing was changed.")
+        assert self._write
+        if not self._plan.commands:
+            return HostResult(self._host, "ok", note=done)
+        if cause := await self._prove():
+            self._step.on_progress(self._host, "reverting")
+            return await self._conclude(self._write, cause)
+        passed = f"Passed: {', '.join(self._parts)}."
+        try:
+            marker = await self._remote.script(shlex.join(["sh", f"{folder}/script", "confirm"]))
+        except HostProblem:
+            return await self._conclude(self._write, "The confirmation was late, or its answer was lost.")
+        if marker != b"confirmed":
+            return await self._conclude(self._write, passed)
+        return combined(self._host, "ok", 0, self._parts, done, passed)
+
+    async def _run_phase(self, name: str, turn: asyncio.Event) -> HostResult:
+        text = f'{scripts.library()}gs_find_state {self._name}\nexec sh "$gs_state/{self._name}/script" phase {name}'
+        command = self._remote.command(text, self._timeout, purpose=f"run {self._plan.commands[name]}")
+        return await self._shell.run(self._host, command, self._phase_handle(name), part=name, after=turn.wait)
+
+    async def _prove(self) -> str:
         """Why the change must be taken back, if so."""
         host, step, commands = self._host, self._step, self._plan.commands
-        for name, progress in _PHASES.items():
-            if name in commands:
-                step.on_progress(host, progress)
-                text = shlex.join(["exec", *script, "phase", name])
-                command = self._remote.command(text, self._timeout, purpose=f"run {commands[name]}")
-                result = self._parts[name] = await self._shell.run(host, command, self._phase_handle(name), part=name)
-                if result.status != "ok":
-                    return account_of(name, result)
+        for name, (turn, running) in self._phases.items():
+            step.on_progress(host, _PHASES[name])
+            turn.set()
+            result = self._parts[name] = await running
+            if result.status != "ok":
+                return account_of(name, result)
         settle = SETTLE if "reload" in commands else 0
         await sleep_unless_stopped(settle, step.stop)
         # Even with no check, a new login must work before the way back is given up.
@@ -158,7 +206,7 @@ class Transaction:
 
     async def _needs_mending(self, write: Write, standing: Standing) -> bool:
         """Whether the keeper died in the middle of a write in place, and nobody has touched the file since."""
-        if "torn" not in standing.words or standing.marker not in UNSETTLED:
+        if write.several or "torn" not in standing.words or standing.marker not in UNSETTLED:
             return False
         reply = await self._remote.change("versions", standing.folder, write.target, str(MAX_FILE_BYTES + 1))
         old, _, rest = reply.partition(b"\0")

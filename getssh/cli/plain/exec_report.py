@@ -1,4 +1,4 @@
-"""Prints what `getssh exec` came to on its hosts."""
+"""Prints what `getssh exec` or `cp` came to on its hosts."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from getssh.cli.plain.json_events import print_event
 from getssh.cli.plain.text_events import warn
-from getssh.steps.events import Event, Progress
+from getssh.steps.events import Event, LiveViews, Progress
 from getssh.steps.results import as_host_result
 from getssh.terminal_text import printable
 from sessions.records import Failure, Result
@@ -18,6 +18,7 @@ from tools.output.clipping import clip, size
 from tools.output.grouping import report, sections, tally, without_own_name
 from tools.output.host_table import HostTable, host_table, verdict
 from tools.step import STATUSES, HostResult
+from tools.views import Facts
 
 REPORT_BYTES = 1_000_000
 """No model reads this report, so it can be far longer than a step's."""
@@ -57,12 +58,17 @@ class ExecPrinter:
         self._hosts = hosts
         self._as_json = as_json
         self._finished: set[str] = set()
+        self._has_status = False
         self.all_ok = False
 
     def show(self, event: Event) -> None:
-        if isinstance(event, Progress) and event.state in STATUSES:
+        if isinstance(event, Progress) and event.state in STATUSES and self._hosts > 1:
             self._finished.add(event.host)
             self._status_line(f"{len(self._finished)}/{self._hosts} hosts done")
+        elif isinstance(event, LiveViews):
+            bars = [row for view in event.views if isinstance(view, Facts) for row in view.rows]
+            done = f"{len(self._finished)}/{self._hosts} hosts done  " if self._hosts > 1 else ""
+            self._status_line(done + (" ".join(bars[0]) if bars else ""))
         elif isinstance(event, Result):
             self._status_line("")
             self.all_ok = event.status == "ok"
@@ -96,5 +102,7 @@ class ExecPrinter:
 
     def _status_line(self, text: str) -> None:
         """The cursor goes back to the start, so that a question simply writes over it."""
-        if self._hosts > 1 and not self._as_json and sys.stderr.isatty() and not self._asking():
-            print(f"\x1b[K{text}\r", end="", file=sys.stderr, flush=True)
+        if (text or self._has_status) and not self._as_json and sys.stderr.isatty() and not self._asking():
+            self._has_status = bool(text)
+            fitting = printable(text)[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]
+            print(f"\x1b[K{fitting}\r", end="", file=sys.stderr, flush=True)

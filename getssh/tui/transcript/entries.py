@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.strip import Strip
 
+from getssh.attachments import attached_names
 from getssh.terminal_text import duration, one_line, printable
 from getssh.tui.transcript.folding import GUTTER
 from getssh.tui.widgets.layout import BLANK, PROSE_WIDTH, break_line, clipped, counted, row, wrapped
@@ -60,7 +61,9 @@ class PromptEntry(Entry):
         extras += [f"+ image {one_line(image.name)}" for image in self._prompt.images]
         if self._prompt.steering:
             extras.append("sent during the turn")
-        if self._prompt.piped:
+        if names := attached_names(self._prompt.piped):
+            extras += [f"+ file {one_line(name)}" for name in names]
+        elif self._prompt.piped:
             extras.append(f"+ {counted(len(self._prompt.piped.splitlines()), 'line')} of piped input")
         text = Text("\n").join([Text("\n".join(shown), "bold"), *(Text(extra, "dim") for extra in extras)])
         return [BLANK, *wrapped(text, min(width, PROSE_WIDTH), Text("❯ ", "bold cyan"))]

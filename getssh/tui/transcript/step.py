@@ -45,12 +45,23 @@ class StepEntry(Entry):
         self.live_views: tuple[View, ...] = ()
         self.states: dict[str, str] = {}
         self._definition: tuple[tuple[int, int], list[Strip]] | None = None
-        self.text = "\n".join([step.path, *step.commands.values(), *step.diffs.values(), *step.hosts])
+
+    @property
+    def text(self) -> str:  # type: ignore[override]
+        """Not kept, so that an old result's output can stay on disk."""
+        step, result = self.step, self.result
+        told = [result.hosts[0].output if len(result.hosts) == 1 else "", result.report] if result else []
+        return "\n".join([step.path, *step.commands.values(), *step.diffs.values(), *step.hosts, *told])
 
     def finish(self, result: Result) -> None:
         self.result, self.stranded = result, False
         self.live, self.live_views = LiveOutput(several_hosts=False), ()
-        self.text += f"\n{result.hosts[0].output if len(result.hosts) == 1 else ''}\n{result.report}"
+        self.changed()
+
+    def put_away(self) -> None:
+        """Let go of all that drawing it has made, the output among it."""
+        vars(self).pop("host_results", None)
+        self._rows, self._definition, self.states = [], None, {}
         self.changed()
 
     @property
@@ -120,7 +131,7 @@ class StepEntry(Entry):
 
     def _title(self) -> Text:
         step = self.step
-        title = Text(f"{step_text.verb(step)} {step_text.single_line(step.path)}".rstrip(), "bold")
+        title = Text(f"{step_text.verb(step)} {step_text.files(step)}".rstrip(), "bold")
         if step.hosts:
             title = Text.assemble(title, " on ", (step_text.host_list(step.hosts), "bold"))
         if step.service:
@@ -146,7 +157,7 @@ class StepEntry(Entry):
         if step.edited:
             yield "edited"
         if not (step.commands or step.path):
-            told = (str(value) for name, value in step.arguments.items() if name not in ("hosts", "why"))
+            told = (str(value) for name, value in step.arguments.items() if name not in ("hosts", "why", "sudo"))
             yield one_line(" ".join(told)[:100])
         if decision and decision.by in _DECIDERS:
             yield f"{'allowed by' if decision.allowed else 'by'} {_DECIDERS[decision.by]}"
@@ -194,7 +205,7 @@ class StepEntry(Entry):
 
     def _live_rows(self, width: int, room: int) -> list[Strip]:
         rows = []
-        if self.status == "running" and len(self.step.hosts) > 1 and not self.views:
+        if self.status == "running" and len(self.step.hosts) > 1 and (not self.views or self.step.tool == "copy"):
             rows = progress_rows(self.step.hosts, self.states, width, paused=self.paused)
         # A job makes way for the conversation that goes on below it.
         count = 3 if self.in_background and not self.unfolded else max(min(room, self.screen_height) - len(rows), 3)

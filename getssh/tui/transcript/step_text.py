@@ -65,11 +65,22 @@ def verb(step: Proposal) -> str:
 
 def action(step: Proposal) -> str:
     """What a card asks about: the verb, and "a file" where that completes it."""
+    if step.tool == "copy" or step.arguments.get("copied"):
+        return f"{verb(step)} files"
     return f"{verb(step)} a file" if step.path and " " not in verb(step) else verb(step)
 
 
 def single_line(text: str) -> str:
     return visible(text).replace("\n", "␊")
+
+
+def files(step: Proposal) -> str:
+    """What follows the verb in a heading."""
+    if step.tool != "copy" or step.risk == "read":  # one that was invalid, or could not be made
+        return single_line(step.path)
+    first, *others = step.arguments["paths"]
+    more = f" and {len(others):,} more" if others else ""
+    return single_line(f"{first}{more} from {host_list(step.arguments['from_hosts'])} to {step.path}")
 
 
 def subject(step: Proposal) -> str:

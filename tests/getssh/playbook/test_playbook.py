@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -123,15 +124,39 @@ def test_masked_secrets_are_required_before_anything_runs(play, tmp_path):
     assert "fake-" not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(("failing", "loaded"), [("validate", ""), ("check", "new\nold\n")])
-def test_a_failed_transaction_restores_the_file(play, tmp_path, failing, loaded):
+def test_a_failed_check_restores_the_file_and_reloads_it(play, tmp_path):
     (tmp_path / "app.conf").write_text("old\n")
-    (tmp_path / "loaded").touch()
-    commands = {"validate": "true", "reload": "cat app.conf >>loaded", "check": "true", failing: "false", "wait": 0}
+    commands = {"validate": "true", "reload": "cat app.conf >>loaded", "check": "false", "wait": 0}
     done = play(step("write_file", "local", {"path": f"{tmp_path}/app.conf", "content": "new\n", **commands}))
     assert "was reverted" in done.stdout
     assert done.returncode != 0
-    assert ((tmp_path / "app.conf").read_text(), (tmp_path / "loaded").read_text()) == ("old\n", loaded)
+    assert ((tmp_path / "app.conf").read_text(), (tmp_path / "loaded").read_text()) == ("old\n", "new\nold\n")
+
+
+async def test_a_copy_is_played_again_and_taken_back_whole(play, provider_server, home, sshd, tmp_path):
+    source, target = tmp_path / "{{ from }}", tmp_path / "to"
+    (source / "new").mkdir(parents=True)
+    for name in "a", "new/b":
+        (source / name).write_bytes(b"\xff" + name.encode())
+    (source / "new/b").chmod(0o600)
+    copy = {"from_hosts": ["lab"], "paths": [f"{source}/."], "to": str(target), "why": "w"}
+    provider_server.configure(home)
+    provider_server.script(
+        call("copy", **copy, to_hosts=["lab"], validate=f"cd {tmp_path}; cp -a to seen; [ ! -e fail ]"),
+        call("copy", **copy, to_hosts=["local"]),
+    )
+    async with open_agent(ssh_config=sshd.ssh_config) as agent:
+        await collect(agent.ask("copy"))
+    assert "Left out, since it only brought files to this machine: step 2" in playbook(agent.records)
+    for made in target / "new", tmp_path / "seen":
+        shutil.rmtree(made)
+    (target / "a").write_text("old")
+    (tmp_path / "fail").touch()
+    done = play(agent.records[1:], "-i", "lab,", sshd=sshd)
+    assert "was reverted" in done.stdout, done.stdout + done.stderr
+    seen = tmp_path / "seen/new/b"
+    assert (seen.read_bytes(), seen.stat().st_mode & 0o777) == (b"\xffnew/b", 0o600)
+    assert (target / "a").read_text() == "old" and not (target / "new/b").exists()
 
 
 def test_a_mode_and_an_owner_are_set_and_taken_back(play, tmp_path):
@@ -144,10 +169,13 @@ def test_a_mode_and_an_owner_are_set_and_taken_back(play, tmp_path):
     done = play(
         [
             *step("write_file", "local", {"path": str(kept), **write}),
-            *step("write_file", "local", {"path": str(reverted), **write, "validate": "false"}),
+            *step(
+                "write_file", "local", {"path": str(reverted), **write, "validate": "false", "reload": "touch loaded"}
+            ),
         ]
     )
     assert "was reverted" in done.stdout, done.stdout + done.stderr
+    assert done.returncode != 0 and reverted.read_text() == "old\n" and not (tmp_path / "loaded").exists()
     accesses = [(it.st_mode & 0o7777, it.st_uid, it.st_gid) for it in (kept.stat(), reverted.stat())]
     assert accesses == [(0o600, *owner), (0o644, before.st_uid, before.st_gid)]
 

@@ -1,9 +1,10 @@
-"""The `undo` tool: puts back what a write replaced, from the backup on the host. Only the user can ask for it."""
+"""The `undo` tool: puts back what a write or a copy replaced, from the host's backup. Only the user can ask for it."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from tools.batches import in_batches
+from tools.builtin.files.copy import Copy, copier
 from tools.errors import InvalidCall
 from tools.files.access import Access
 from tools.files.arguments import ChangeArguments
@@ -24,12 +25,14 @@ class UndoArguments(ChangeArguments):
     step: str
     writes: dict[str, Write]
     """What that step did, by host."""
+    copied: bool = False
 
 
 class Undo(FileChange[UndoArguments]):
     name = "undo"
     description = "Restore the file that an earlier step changed."
     arguments = UndoArguments
+    may_name_local = True
 
     @property
     def offered(self) -> bool:
@@ -40,12 +43,23 @@ class Undo(FileChange[UndoArguments]):
         writes = Write.by_host(marks)
         if not writes:
             raise InvalidCall("That step wrote no file.")
-        return {name: proposal_arguments[name] for name in _CARRIED_OVER if name in proposal_arguments} | {
+        carried = {name: proposal_arguments[name] for name in _CARRIED_OVER if name in proposal_arguments}
+        if "to" in proposal_arguments:
+            carried |= {"path": proposal_arguments["to"], "copied": True}
+            if not Copy.uses_sudo_on(proposal_arguments["to_hosts"], proposal_arguments["from_hosts"]):
+                carried |= {"sudo": False}
+        return carried | {
             "hosts": list(writes),
             "why": f"Undo: {proposal_arguments['why']}",
             "step": step_id,
-            "writes": {host: asdict(write) for host, write in writes.items()},
+            "writes": {host: write.as_mark() for host, write in writes.items()},
         }
+
+    async def prepare(self, plan: Plan[UndoArguments]) -> Plan[UndoArguments]:
+        return await (copier(self.context).prepare_undo(plan) if plan.arguments.copied else super().prepare(plan))
+
+    async def recover(self, plan: Plan[UndoArguments], step: StepHandle) -> Outcome:
+        return await (copier(self.context).recover if plan.arguments.copied else super().recover)(plan, step)
 
     async def intend(self, remote: Remote, arguments: UndoArguments) -> Intent:
         write = arguments.writes[remote.host]
@@ -74,6 +88,6 @@ class Undo(FileChange[UndoArguments]):
         )
 
     async def execute(self, plan: Plan[UndoArguments], step: StepHandle) -> Outcome:
-        outcome = await super().execute(plan, step)
+        outcome = await (copier(self.context).execute if plan.arguments.copied else super().execute)(plan, step)
         left_out = [host for host in plan.arguments.hosts if host not in plan.hosts]
         return replace(outcome, text=f"Not undone on {fold(left_out)}.") if left_out else outcome
