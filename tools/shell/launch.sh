@@ -15,7 +15,10 @@ gs_make_receipt() (
 
 # getssh withdraws only a receipt that it has not written down. After a lost link it may have, and so that one stays.
 gs_await_go() {
+    # getssh may have withdrawn it and gone already.
+    trap '' PIPE
     gs_say "$@"
+    trap - PIPE
     read -r gs_answer <&3 || exit 1
     [ "$gs_answer" != go ] || return 0
     [ "$gs_answer $1" = "withdraw receipt" ] && rmdir "$gs_receipt/ticket" && rm -rf "$gs_receipt"

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab.programs import require
-from tests.lab.shell import in_session, new_step, open_shell, sleeping, unique_sleep, until
+from tests.lab.shell import in_session, new_step, offer_only, open_shell, sleeping, unique_sleep, until
 from tools.shell.command import Command
 from tools.step import Mark
 
@@ -334,6 +334,20 @@ async def test_a_change_that_waits_its_turn_is_made_ready_but_neither_marked_nor
     assert (step.marks, gated.runs) == ([], 0)
     turn.set()
     assert (outcome(await first), gated.runs, receipts(sshd)) == (COMPLETED, 1, [receipt(step)])
+
+
+async def test_a_receipt_that_is_withdrawn_while_it_is_being_made_is_removed(shell, sshd, gated, tmp_path):
+    programs = offer_only(sshd, {"chmod": "chmod"})
+    wait = f": > {tmp_path}/here; until [ -e {tmp_path}/on ]; do sleep 0.02; done"
+    (programs / "fallocate").write_text(f"#!/bin/sh\n{wait}\n")
+    (programs / "fallocate").chmod(0o755)
+    await shell.facts("lab")
+    task = asyncio.create_task(shell.run("lab", gated.command, new_step(changes=True), after=asyncio.Event().wait))
+    await until((tmp_path / "here").exists)
+    task.cancel()
+    await shell.boot_id("lab")  # by then the host has closed that channel
+    (tmp_path / "on").touch()
+    await until(lambda: not receipts(sshd))
 
 
 @pytest.mark.parametrize("sessions", [1, 2])
