@@ -1,0 +1,81 @@
+"""The recipes of docs/recipes.md that need systemd, apt and sudo, run as the page has them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.docs.manual import block, shell
+from tests.docs.scripts import UPGRADE
+from tests.lab.driver import ScriptedUser, collect, open_agent
+from tests.lab.hosts.image import server_image
+from tests.lab.hosts.lab import Lab
+from tests.lab.programs import GETSSH
+from tests.lab.provider_server import call
+
+pytestmark = pytest.mark.timeout(900)
+
+PENDING_UPGRADE = r"""
+mkdir -p /srv/packages/shop/DEBIAN; cd /srv/packages
+build() {
+    printf 'Package: shop\nVersion: %s\nArchitecture: all\nMaintainer: lab\nDescription: x\n' $1 > shop/DEBIAN/control
+    dpkg-deb --build shop shop.deb
+}
+build 1; dpkg -i shop.deb; build 2
+{ cat shop/DEBIAN/control; echo Filename: ./shop.deb; stat -c 'Size: %s' shop.deb
+  echo "SHA256: $(sha256sum < shop.deb | cut -c -64)"; } > Packages
+rm -f /etc/apt/sources.list.d/*
+echo 'deb [trusted=yes] file:/srv/packages ./' > /etc/apt/sources.list
+"""
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab() as lab:
+        for number in (1, 2, 3):
+            lab.boot(f"web{number}", f"10.0.0.1{number}", server_image("nginx"))
+        for host in lab.hosts.values():
+            host.wait_until_booted()
+        yield lab
+
+
+@pytest.fixture
+def hosts(lab, provider_server, home):
+    (home.parent / ".ssh").mkdir()
+    (home.parent / ".ssh/config").symlink_to(lab.ssh_config("admin"))
+    provider_server.configure(home, tables=block("fleet").text)
+    return list(lab.hosts.values())
+
+
+def test_cron_prints_nothing_until_something_is_wrong(hosts):
+    (folder := Path(os.environ["HOME"], ".local/bin")).mkdir(parents=True)
+    (folder / "getssh").symlink_to(GETSSH)
+    command = block("cron").text.split(maxsplit=5)[5]
+    assert "%" not in command  # cron would read it as a line break
+    as_cron = {name: os.environ[name] for name in ("HOME", "GETSSH_HOME")} | {"PATH": "/usr/bin:/bin"}
+    assert shell(command, env=as_cron).stdout == ""
+    hosts[1].run("sed -i '1s/^/;/' /etc/nginx/nginx.conf; systemctl restart nginx || true")
+    mail = shell(command, env=as_cron).stdout
+    hosts[1].run("sed -i '1s/^;//' /etc/nginx/nginx.conf; systemctl restart nginx")
+    assert "web2" in mail and "nginx.conf" in mail
+
+
+async def test_patching_stops_at_a_sick_host_and_goes_on_once_it_is_well(hosts, provider_server, home):
+    def versions():
+        return [host.run("dpkg-query -Wf '${Version}' shop") for host in hosts]
+
+    for host in hosts:
+        host.run(PENDING_UPGRADE)
+    looked = shell(block("patch-look").text)
+    assert (looked.returncode, looked.stdout.count("[upgradable from: 1]")) == (0, 1)
+
+    hosts[0].run("systemctl stop nginx")
+    provider_server.script(call("rollout", **UPGRADE.arguments, wait=3))
+    async with open_agent(user := ScriptedUser(), hosts="web") as agent:
+        await collect(agent.ask("Upgrade the packages."))
+        assert versions() == ["2", "1", "1"]
+        hosts[0].run("systemctl start nginx")
+        await collect(agent.continue_rollout())
+    assert (versions(), len(user.cards)) == (["2", "2", "2"], 2)
+    assert shell(block("patch-export").text).returncode == 0
+    assert UPGRADE.arguments["command"] in (home.parent / "patch.yml").read_text()
