@@ -1,6 +1,7 @@
-"""The example adapter. The tests against the real server are opt-in: pip install mmsp."""
+"""The example adapter. `make test-models` also runs it beside getssh's wheel, against the real MMSP server."""
 
-import threading
+import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,36 +13,47 @@ from getssh.config.schema import parse_config
 from tests.getssh.agent import test_vendor_scenarios as scenarios
 from tests.lab import packages
 from tests.lab.provider_server import KEY, Fail, Say
+from tests.providers.local_servers import MODELS, free_port, opt_in, serving
 
 SOURCE = Path(__file__).parents[2] / "examples/getssh-mmsp/getssh_mmsp.py"
 
-install, ask, ran = packages.install, scenarios.ask, scenarios.ran
+install, ran = packages.install, scenarios.ran
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def adapter(install):
     install("getssh_mmsp", "mmsp", SOURCE.read_text(), "Mmsp")
 
 
 @pytest.fixture
-def upstream(provider_server, home):
+def upstream(provider_server, home, tmp_path):
     """The imitation of Anthropic, behind the real MMSP server."""
-    mmsp = pytest.importorskip("mmsp.integration.server", reason="opt-in: pip install mmsp")
-    from werkzeug.serving import make_server
-
     row = {"model_id": "claude-opus-5-5", "server_model_id": "claude", "api_key": KEY}
-    app = mmsp.create_server_app([row | {"base_url": provider_server.base_url("anthropic")}], ["team-key-1"])
-    server = make_server("127.0.0.1", 0, app, threaded=True)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    (home / "config.toml").write_text(
-        'provider = "team"\n[[providers]]\nname = "team"\nkind = "mmsp"\nmodel = "claude"\n'
-        f'base_url = "http://127.0.0.1:{server.port}/v1"\napi_key_command = "echo team-key-1"'
-    )
-    yield provider_server
-    server.shutdown()
+    table = {"models": [row | {"base_url": provider_server.base_url("anthropic")}], "api_keys": ["team-key-1"]}
+    (tmp_path / "mmsp.json").write_text(json.dumps(table))
+    command = [MODELS / "python/bin/python", "-m", "mmsp.integration.server", "--config", tmp_path / "mmsp.json"]
+    with serving([*command, "--host", "127.0.0.1", "--port", str(port := free_port())], port) as url:
+        (home / "config.toml").write_text(
+            'provider = "team"\n[[providers]]\nname = "team"\nkind = "mmsp"\nmodel = "claude"\n'
+            f'base_url = "{url}/v1"\napi_key_command = "echo team-key-1"'
+        )
+        yield provider_server
 
 
-def test_it_keeps_the_published_rules():
+@pytest.fixture
+def ask(tmp_path):
+    """By the getssh that was installed from a wheel, away from this source tree."""
+
+    def ask(prompt, *options, status=0):
+        command = [MODELS / "installed/bin/getssh", "run", "--json", "--allow", "changes", *options, prompt]
+        done = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stdout + done.stderr
+        return scenarios.Run(status, [json.loads(line) for line in done.stdout.splitlines()])
+
+    return ask
+
+
+def test_it_keeps_the_published_rules(adapter):
     call = {"name": "run", "tool_call_id": "c1"}
     items = [
         {"type": "thinking.delta", "thinking": "Look."},
@@ -55,16 +67,18 @@ def test_it_keeps_the_published_rules():
     assert (reply.thinking, reply.calls[0].arguments, reply.usage) == ("Look.", '{"a": 1}', Usage(40, 30, None, 7, 2))
 
 
-def test_the_manuals_example_loads():
+def test_the_manuals_example_loads(adapter):
     manual = (SOURCE.parents[2] / "docs/adapters.md").read_text()
     config = parse_config(manual.split('the adapter is installed"')[1].split("```")[0])
     assert find_target(config, "team").kind == "mmsp"
 
 
+@opt_in
 def test_two_tool_rounds_with_thinking_and_a_restart(upstream, ask, ran):
     scenarios.test_two_tool_rounds_with_parallel_calls_then_a_restart(upstream, ask, ran)
 
 
+@opt_in
 @pytest.mark.parametrize("ending", [{"cut": True}, {"truncated": True}, {"refused": True}])
 def test_an_incomplete_reply_runs_nothing(upstream, ask, ran, ending):
     upstream.script(Say("Two steps.", calls=[ran.step("alpha"), ran.step("bravo")], **ending))
@@ -72,6 +86,7 @@ def test_an_incomplete_reply_runs_nothing(upstream, ask, ran, ending):
     assert ran.names == []
 
 
+@opt_in
 def test_the_vendors_error_is_told_through_the_server(upstream, ask):
     upstream.otherwise = Fail("billing")
     assert ask("hello", status=1).errors == ["billing"]

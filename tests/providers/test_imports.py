@@ -13,7 +13,7 @@ print(*sys.modules)
 UNUSED = (
     *(f"providers.protocols.{name}" for name in ("chat", "responses", "interactions", "dashscope", "ollama", "vertex")),
     *("providers.protocols.installed", "providers.protocols.adapter", "getssh.adapters"),
-    *("providers.catalogue.clouds", "providers.http.sign_in", "httpx._client"),
+    *("providers.catalogue.clouds", "providers.http.sign_in", "httpx._client", "providers.offline"),
 )
 
 
