@@ -10,6 +10,7 @@ import pytest
 from tests.lab.sshd import make_key
 from tests.tools.connections.conftest import HELLO, Running, eventually, run
 from tools.connections.ssh.in_process import channels
+from tools.connections.ssh.link import LinkUnusable
 from tools.connections.terminal import TerminalRequest
 
 
@@ -69,6 +70,19 @@ async def test_a_link_that_is_cut_under_its_spare_is_replaced(sshd, connect):
         await eventually(lambda: opened(sshd) == 2)
         relay.cut()  # not yet noticed, as the loop has had no turn
         assert await run(pool, "flaky") == HELLO
+
+
+async def test_a_link_that_has_just_closed_gives_no_channel(sshd, connect):
+    pool = connect(sshd)
+    await run(pool, "lab")
+    [link] = pool._links.values()
+    link._channels.close()
+    link.connection.abort()
+    link._channels.open_ahead()
+    assert not await link.reserve_channel()
+    with pytest.raises(LinkUnusable):
+        await link.terminal(TerminalRequest("tty", "xterm", (80, 24), print))
+    assert await run(pool, "lab") == HELLO
 
 
 @pytest.mark.parametrize(("kind", "queries"), [("ed25519", 0), ("rsa", 1)])

@@ -6,6 +6,7 @@ any command line can use it, sudo's included.
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 
 import asyncssh
 from asyncssh.packet import SSHPacket
@@ -51,7 +52,7 @@ class SessionChannel(asyncssh.SSHClientChannel[bytes]):
         self.opening.add_done_callback(lambda _: self.close())
 
     async def _ask(self) -> SSHPacket | asyncssh.Error:
-        if self._conn is None or self._conn.is_closed():
+        if self._conn is None:
             return asyncssh.ConnectionLost("the connection was closed")
         try:
             return await super()._open(b"session")
@@ -74,7 +75,10 @@ class Channels:
         """With its expiry. One that was refused stays until then, so that the server is not asked with each command."""
 
     def take(self) -> SessionChannel:
-        """A spare if there is one, so that none keeps a command from the last of the server's MaxSessions."""
+        """A spare if there is one, so that none keeps a command from the last of the server's MaxSessions.
+
+        Raises `ChannelOpenError` if the connection is closed.
+        """
         for spare in self._spares:
             if spare.is_open or not spare.opening.done():
                 self._spares.pop(spare).cancel()
@@ -83,13 +87,16 @@ class Channels:
 
     def open_ahead(self) -> None:
         if not self._spares:
-            self._add_spare()
+            with suppress(asyncssh.ChannelOpenError):
+                self._add_spare()
 
     async def reserve(self) -> bool:
         """Open one more spare. Whether the server had room for it."""
         if any(spare.opening.done() and not spare.is_open for spare in self._spares):
             return False
-        return not isinstance(await asyncio.shield(self._add_spare().opening), asyncssh.Error)
+        with suppress(asyncssh.ChannelOpenError):
+            return not isinstance(await asyncio.shield(self._add_spare().opening), asyncssh.Error)
+        return False
 
     def close(self) -> None:
         for spare in list(self._spares):

@@ -172,12 +172,13 @@ class AsyncsshLink:
         return False
 
     async def terminal(self, request: TerminalRequest) -> Terminal:
-        return await open_terminal(self._channels.take(), request, self._env, self._hop.connect_timeout)
+        return await open_terminal(self._channels, request, self._env, self._hop.connect_timeout)
 
     async def _open(self, channel: AsyncsshProcess, command_line: str, timeout: float) -> None:
-        signs_of_life, session = self._signs_of_life, self._channels.take()
-        was_open = session.is_open
+        signs_of_life, was_open = self._signs_of_life, False
         try:
+            session = self._channels.take()
+            was_open = session.is_open
             async with asyncio.timeout(timeout) as deadline:
                 await session.start(channel, command_line, self._env)
         except asyncio.CancelledError:

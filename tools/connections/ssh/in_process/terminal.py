@@ -8,7 +8,7 @@ from contextlib import suppress
 import asyncssh
 
 from tools.connections.base import Sink
-from tools.connections.ssh.in_process.channels import SessionChannel
+from tools.connections.ssh.in_process.channels import Channels
 from tools.connections.ssh.link import LinkUnusable
 from tools.connections.terminal import Size, TerminalRequest
 
@@ -57,13 +57,13 @@ class AsyncsshTerminal(asyncssh.SSHClientSession[bytes]):
 
 
 async def open_terminal(
-    channel: SessionChannel, request: TerminalRequest, env: Mapping[bytes, bytes], timeout: float
+    channels: Channels, request: TerminalRequest, env: Mapping[bytes, bytes], timeout: float
 ) -> AsyncsshTerminal:
     """Raises `LinkUnusable`."""
     terminal = AsyncsshTerminal(request.on_output)
     try:
         async with asyncio.timeout(timeout):
-            await channel.start(terminal, request.command_line or None, env, request)
+            await channels.take().start(terminal, request.command_line or None, env, request)
     except asyncssh.Error as error:
         raise LinkUnusable(f"the server gives no terminal: {error.reason[:300]}") from None
     except OSError:
