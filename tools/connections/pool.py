@@ -5,7 +5,7 @@ import importlib
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -28,6 +28,7 @@ from tools.hosts.inventory import Inventory
 from tools.hosts.names import LOCAL, split_user
 
 if TYPE_CHECKING:
+    from tools.connections.container import Entrance
     from tools.connections.ssh.in_process.dialer import Dialer
 
 _JUMP_FAILURE_HOLDS = 2
@@ -63,6 +64,8 @@ class Connections:
         self._no_step = StepLogins()
         self._asking: set[Destination] = set()
         """Where a login has asked for a secret."""
+        self.find_container: Callable[[str], Awaitable[Entrance]]
+        """Set by the `Shell`, since finding one takes commands on its host, and perhaps sudo."""
 
     def expect(self, hosts: Iterable[str]) -> None:
         """Name the hosts of a step that starts now, so that their unknown keys are one question. Contacts nobody.
@@ -74,7 +77,7 @@ class Connections:
             with suppress(Unreachable):
                 await self._link(self._destination(host), step, None)
 
-        remote = [host for host in hosts if host != LOCAL]
+        remote = [host for host in dict.fromkeys(map(self._machine, hosts)) if host != LOCAL]
         step = StepLogins(remote, greet)
         self._steps |= dict.fromkeys(remote, step)
 
@@ -87,11 +90,20 @@ class Connections:
         *,
         fresh: bool = False,
         timeout: float | None = None,
+        account: str = "",
     ) -> Process:
         """Raises `Unreachable`. With `fresh`, the command gets a new login, which ends with it.
 
         `timeout` shortens each wait for the network. Time at a prompt or in a queue never counts.
+        `account` is whom to run it as, where `chooses_account` says that this works.
         """
+        if self.inventory.container(host):
+            from tools.connections.container import ContainerProcess
+
+            inner = ContainerProcess(await self.find_container(host), on_stdout, on_stderr)
+            on_host = partial(self.start, self._machine(host), fresh=fresh, timeout=timeout)
+            await inner.start(on_host, command_line, account, timeout)
+            return inner
         if host == LOCAL:
             return Child(["/bin/sh", "-c", command_line], self._environment(), on_stdout, on_stderr)
 
@@ -116,8 +128,13 @@ class Connections:
         link = self._links.get(self._reached[host]) if host in self._reached else None
         return link is not None and link.alive and await link.reserve_channel()
 
+    def chooses_account(self, host: str) -> bool:
+        """Docker and Podman can start a shell as anyone, so their containers need no sudo of their own."""
+        return (inside := self.inventory.container(host)) is not None and not inside.is_pod
+
     def may_ask(self, host: str, *, fresh: bool = False) -> bool:
         """Whether reaching the host takes a new login, of a kind that has asked for a secret before."""
+        host = self._machine(host)
         if not self._asking or host == LOCAL:
             return False
         with suppress(Unreachable):
@@ -128,6 +145,12 @@ class Connections:
 
     async def terminal(self, host: str, request: TerminalRequest) -> Terminal:
         """A terminal for the user, over the login that is kept. Raises `Unreachable`."""
+        if self.inventory.container(host):
+            (
+                await self.start(host, "exit", lambda data: None, lambda data: None)
+            ).close()  # says why, if it has no shell
+            line = (await self.find_container(host)).terminal_line(request.command_line, request.kind)
+            return await self.terminal(self._machine(host), request._replace(command_line=line))
         if host == LOCAL:
             return local_terminal(self._environment(), request)
         with self._reaching(host) as (destination, step):
@@ -146,10 +169,14 @@ class Connections:
 
     def login_refused(self, host: str) -> bool:
         """Whether the last try to reach the host ended with a server turning the login down."""
-        return host in self._refused
+        return self._machine(host) in self._refused
 
     async def route(self, host: str) -> str:
         """`deploy@10.0.0.5:22 via gate`, from the config alone. Raises `Unreachable`."""
+        if inside := self.inventory.container(host):
+            if (theirs := self.inventory.ansible_host(host)) and theirs.problem:
+                raise Unreachable(theirs.problem)
+            return f"{inside.program[0]} exec on {await self.route(inside.host)}"
         return "this machine" if host == LOCAL else (await self._resolver.resolve(self._destination(host))).route
 
     async def aclose(self) -> None:
@@ -158,6 +185,10 @@ class Connections:
         links = [*self._single_use, *self._links.values()]
         self._single_use, self._links = [], {}
         await asyncio.gather(*(link.aclose() for link in links))
+
+    def _machine(self, host: str) -> str:
+        """Where the login is: for a container, on its host."""
+        return inside.host if (inside := self.inventory.container(host)) else host
 
     def _environment(self) -> dict[str, str]:
         return {name: value for name, value in os.environ.items() if name not in self._hidden_env}

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Protocol
 
 from tools.errors import InventoryError
+from tools.hosts.containers import Container
 from tools.hosts.names import EXCEPT, LOCAL, HostList, expand_ranges, host_key, is_glob, matches, split_user
 
 _MEANT_AS_EXCEPT = {"not", "but", "without", "exclude", "excludes", "excluding", "minus", "skip"}
@@ -23,6 +24,8 @@ class KnownHosts(Protocol):
     def members(self, name: str) -> tuple[str, ...] | None: ...
     def definition(self, name: str) -> HostList: ...
     def any_covers(self, items: Iterable[str], host: str) -> bool: ...
+    def leave_out(self, items: Sequence[str], host: str) -> bool: ...
+    def container(self, name: str) -> Container | None: ...
 
 
 class Exclusions:
@@ -37,9 +40,21 @@ class Exclusions:
             raise DoubtfulList(doubt)
         inventory, named = self._inventory, _spelt_out(listed.excluded)
         wider = [item for item in listed.excluded if is_glob(item) or self._is_group(item)]
-        if kept := tuple(h for h in hosts if host_key(h) not in named and not inventory.any_covers(wider, h)):
+
+        def is_left_out(host: str) -> bool:
+            if inventory.container(host):
+                return inventory.leave_out(listed.excluded, host)
+            return host_key(host) in named or inventory.any_covers(wider, host)
+
+        if kept := tuple(host for host in hosts if not is_left_out(host)):
             return kept
         raise InventoryError(f"{str(listed)[:300]!r} leaves out every one of its hosts.")
+
+    def of_containers(self, listed: HostList) -> list[str]:
+        """The containers that the list and its groups leave out, which must hold once its globs have been listed."""
+        items = (item for _, each in self._lists(listed) for item in each.excluded)
+        names = (name for item in items for name in self._inventory.members(split_user(item)[1]) or [item])
+        return list(filter(self._inventory.container, dict.fromkeys(names)))
 
     def are_in(self, listed: HostList) -> bool:
         """Whether the list, or a group in it, leaves anything out or seems meant to."""
@@ -84,17 +99,27 @@ class Exclusions:
     def _idle(self, listed: HostList, also_known: set[str], only_known: bool) -> Iterator[str]:
         """Each name and glob that is left out of the list, and was never in it."""
         inventory = self._inventory
-        spelt_out = _spelt_out(listed.included) if listed.excluded else set()
+        items = (item for _, each in self._lists(listed) for item in each.included) if listed.excluded else ()
+        containers = list(filter(None, map(inventory.container, items)))
+        included = [*listed.included, *(each.host for each in containers)]
+        spelt_out = _spelt_out(included) if listed.excluded else set()
         # A group is spelt right, and may well be empty for now.
         for name in (name for item in listed.excluded if not self._is_group(item) for name in expand_ranges(item)):
-            if is_glob(name):
+            if inside := inventory.container(name):
+                if not (inventory.any_covers(included, name) or any(self._meet(inside, each) for each in containers)):
+                    yield name
+            elif is_glob(name):
                 known = chain(spelt_out, also_known, inventory.names(), [LOCAL])
-                if only_known and not any(matches(name, h) and inventory.any_covers(listed.included, h) for h in known):
+                if only_known and not any(matches(name, h) and inventory.any_covers(included, h) for h in known):
                     yield name
             elif host_key(name) not in spelt_out:
                 is_real = not only_known or host_key(name) in also_known or inventory.is_known(name)
-                if not (is_real and inventory.any_covers(listed.included, name)):
+                if not (is_real and inventory.any_covers(included, name)):
                     yield name
+
+    def _meet(self, one: Container, other: Container) -> bool:
+        covers = self._inventory.any_covers
+        return bool(one.narrowed(other)) and (covers([one.host], other.host) or covers([other.host], one.host))
 
     def _is_group(self, item: str) -> bool:
         return self._inventory.members(split_user(item)[1]) is not None

@@ -57,6 +57,15 @@ def is_name(text: str) -> bool:
     return _NAME.fullmatch(text) is not None
 
 
+def checked_name(name: str) -> str:
+    if not is_name(name):
+        raise InventoryError(f"{name[:300]!r} is not a host name. Use names, user@host, globs, ranges and groups.")
+    user, host = split_user(name)
+    if user and host.lower() == LOCAL:
+        raise InventoryError(f"{name} cannot work: local runs as you. Use sudo for another user.")
+    return name
+
+
 def is_glob(text: str) -> bool:
     return "*" in text or "?" in text
 

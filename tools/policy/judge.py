@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
 
+from tools.hosts.containers import Container, container_of
 from tools.hosts.exclusions import DoubtfulList
 from tools.hosts.names import fold, host_key
 from tools.policy import files
@@ -13,6 +14,7 @@ from tools.policy.addresses import Internal, names_of
 from tools.policy.analysis import analyse
 from tools.policy.behaviour import hands_off, reads_stdin, wants_terminal
 from tools.policy.effects.meaning import effect_of
+from tools.policy.entering import entry_into
 from tools.policy.parsed import brief, risk_of, worst_first
 from tools.policy.rules import Rule
 from tools.policy.subject import Subject
@@ -79,6 +81,7 @@ class Policy:
         internal: Iterable[str] = (),
         session_hosts: Callable[[], Iterable[str]] = lambda: (),
         never_internal: Iterable[str] = (),
+        container: Callable[[str], Container | None] = container_of,
     ) -> None:
         """The hosts of `never_internal` may not be probed merely for being among the session's or a step's."""
         self._strangers = set(map(host_key, never_internal))
@@ -86,6 +89,7 @@ class Policy:
         self._matches = matches
         self._internal = Internal(internal)
         self._session_hosts = session_hosts
+        self._container = container
 
     def add(self, rules: Iterable[Rule]) -> None:
         """Rules that the user has just saved."""
@@ -114,14 +118,16 @@ class Policy:
         targets = [(self._on_any(restrictions, names_of(host)), part) for host, part in subject.by_contact().items()]
         checks = [(rules, subject), *targets]
         allowances, doubts = self._allowances([rule for rule in in_force if rule.action == "allow"], plan.hosts)
+        entries = self._entries(restrictions, plan)
         return Assessment(
             risk,
             "; ".join([_reason(found, subject, plan.service), *doubts]),
             tuple(found),
-            denial=next(filter(None, (part.caught_by(each, "deny") for each, part in checks)), ""),
+            denial=next(filter(None, (part.caught_by(each, "deny") for each, part in [*checks, *entries])), ""),
             question=next(
                 filter(None, (part.caught_by(each, "ask") or part.escapes(each) for each, part in checks)), ""
-            ),
+            )
+            or next(filter(None, (part.caught_by(each, "ask") for each, part in entries)), ""),
             allowed=all(subject.is_allowed(each, risk) for each in allowances),
             allowed_but_for_reads=all(subject.is_allowed(each, risk, with_reads=True) for each in allowances),
         )
@@ -157,12 +163,21 @@ class Policy:
         hosts = (*plan.hosts, *self._session_hosts())
         return (host for host in hosts if host_key(host) not in self._strangers) if self._strangers else hosts
 
+    def _entries(self, restrictions: list[Rule], plan: Plan[Any]) -> list[tuple[list[Rule], Subject]]:
+        """For each container, its host's rules on commands, and the runtime's command that enters it."""
+        on_commands = [rule for rule in restrictions if rule.command]
+        containers = filter(None, map(self._container, plan.hosts if on_commands else ()))
+        with_rules = ((self._on_any(on_commands, [inside.host]), inside) for inside in containers)
+        return [(rules, entry_into(inside, plan.commands.values())) for rules, inside in with_rules if rules]
+
     def _on_any(self, rules: list[Rule], hosts: Sequence[str]) -> list[Rule]:
         return [rule for rule in rules if rule.hosts == "*" or any(self._restricts(rule, host) for host in hosts)]
 
     def _restricts(self, rule: Rule, host: str) -> bool:
+        """A container is also bound by its host's rules, and a pod by those of the container that it stands for."""
+        names = (host, str(inside), inside.host) if (inside := self._container(host)) else (host,)
         try:
-            return self._matches(rule.hosts, host)
+            return any(self._matches(rule.hosts, name) for name in names)
         except DoubtfulList:
             return True
 
@@ -172,7 +187,9 @@ class Policy:
 
         def applies(rule: Rule, host: str) -> bool:
             try:
-                return rule.hosts == "*" or (bool(host) and self._matches(rule.hosts, host))
+                if rule.hosts == "*":
+                    return not self._container(host)
+                return bool(host) and self._matches(rule.hosts, host)
             except DoubtfulList as error:
                 doubts[rule] = f'the rule "{rule}" is set aside: {error}'
                 return False

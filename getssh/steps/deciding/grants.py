@@ -1,16 +1,17 @@
 """What the user has allowed from a card. None of it is stored, so it ends when they leave the session."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sessions.records import Proposal
+from tools.hosts.containers import container_of
 from tools.hosts.names import fold
 
 
 @dataclass(frozen=True)
 class Grant:
     hosts: tuple[str, ...] | None
-    """None is every host and service of the session."""
+    """None is every host and service of the session, but no container."""
     command: str | None = None
     """None is every proven read."""
     account: str | None = None
@@ -27,7 +28,8 @@ class Grant:
 
 
 class Grants:
-    def __init__(self) -> None:
+    def __init__(self, is_container: Callable[[str], object] = container_of) -> None:
+        self._is_container = is_container
         self.given: list[Grant] = []
 
     def add(self, grant: Grant) -> None:
@@ -43,7 +45,9 @@ class Grants:
     def _cover(self, wanted: Grant) -> bool:
         alike = [it.hosts for it in self.given if (it.command, it.account) == (wanted.command, wanted.account)]
         named = {host for hosts in alike for host in hosts or ()}
-        return None in alike or (bool(wanted.hosts) and named.issuperset(wanted.hosts or ()))
+        if None in alike:
+            return named.issuperset(host for host in wanted.hosts or () if self._is_container(host))
+        return bool(wanted.hosts) and named.issuperset(wanted.hosts or ())
 
 
 def can_be_granted(step: Proposal) -> bool:

@@ -35,6 +35,15 @@ OPTIONS = (
     "ssh_common_args",
     "ssh_extra_args",
 )
+# The variables of the plugins for containers, whose collections need not be installed. Of several, the last one wins.
+CONTAINER_OPTIONS: dict[str, dict[str, tuple[str, ...]]] = {
+    "docker": {"name": ("host", "docker_host"), "user": ("user", "docker_user")},
+    "podman": {"name": ("host", "podman_host"), "user": ("user", "podman_user")},
+    "kubectl": {
+        "name": ("host", "kubectl_pod"),
+        **{option: (f"kubectl_{option}",) for option in ("namespace", "container", "context")},
+    },
+}
 SECRETS = ("ansible_password", "ansible_ssh_pass", "ansible_ssh_password", "ansible_private_key")
 OMITTED = getattr(errors, "AnsibleValueOmittedError", ())
 
@@ -70,6 +79,16 @@ def plugin_options(connection: str) -> tuple[str, dict[str, list[str]]]:
     }
 
 
+def container_of(variables: HostVariables, connection: str) -> dict[str, Any]:
+    """`others` are the names of the plugin's other variables, which may lead to another engine or cluster."""
+    options = {option: [f"ansible_{name}" for name in names] for option, names in CONTAINER_OPTIONS[connection].items()}
+    found = {option: str(value) for option in options for name in options[option] if (value := variables.get(name))}
+    known = {f"ansible_{connection}_timeout", *(name for names in options.values() for name in names)}
+    others = [name for name in variables.raw if name.startswith(f"ansible_{connection}_") and name not in known]
+    others += [name for name in os.environ if connection == "kubectl" and name.startswith("K8S_AUTH_")]
+    return found | {"others": [name for name in others if os.environ.get(name) or variables.get(name)]}
+
+
 def settings_of(variables: HostVariables) -> dict[str, Any]:
     connection = variables.get("ansible_connection", constants.DEFAULT_TRANSPORT)
     connection = "ssh" if connection == "smart" else connection
@@ -81,6 +100,8 @@ def settings_of(variables: HostVariables) -> dict[str, Any]:
     if boolean(variables.get("ansible_become", constants.DEFAULT_BECOME)):
         settings["become_method"] = variables.get("ansible_become_method", constants.DEFAULT_BECOME_METHOD)
         settings["become_user"] = variables.get("ansible_become_user", constants.DEFAULT_BECOME_USER)
+    if settings["connection"] in CONTAINER_OPTIONS:
+        settings["container"] = container_of(variables, settings["connection"])
     if settings["connection"] in SSH_PLUGINS:
         plugin, options = plugin_options(connection)
         settings["ssh"] = {}

@@ -30,9 +30,14 @@ _STRICT = {
 
 @dataclass(frozen=True)
 class AnsibleInventory:
-    """The hosts and groups that Ansible lists. A host whose connection is local is a group that holds `local`."""
+    """The hosts and groups that Ansible lists.
+
+    A host that getssh has another name for, such as `local` or `local/docker/api`, is a group that holds that name.
+    """
 
     hosts: dict[str, AnsibleHost] = field(default_factory=dict)
+    containers: dict[str, AnsibleHost] = field(default_factory=dict)
+    """By getssh's name for each, in lower case."""
     groups: dict[str, dict[str, None]] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
     """Why a source could not be read. Its hosts and groups are missing."""
@@ -101,12 +106,18 @@ def _read_project(inventory: AnsibleInventory, config: Path | None, sources: lis
 
 
 def _add(inventory: AnsibleInventory, listing: dict[str, Any], folder: Path) -> None:
-    here = set()
+    renamed: dict[str, str] = {}
     for name, settings in listing["hosts"]:
         host = ansible_host(name, settings, folder)
         earlier = inventory.hosts.get(name, host)
         if host.is_local:
-            here.add(name)
+            renamed[name] = LOCAL
+        elif host.container:
+            renamed[name] = host.container
+            other = inventory.containers.setdefault(host.container.lower(), host)
+            if (other.context, other.account) != (host.context, host.account):
+                twice = f"Ansible has {host.container} twice, in different contexts or as different users."
+                inventory.containers[host.container.lower()] = AnsibleHost(container=host.container, problem=twice)
         elif name.lower() == LOCAL:
             inventory.failures.append(f"The Ansible host {name} is left out: here, that name means this machine.")
         elif (earlier.address, earlier.options) != (host.address, host.options):
@@ -118,14 +129,12 @@ def _add(inventory: AnsibleInventory, listing: dict[str, Any], folder: Path) -> 
     def members_of(group: str) -> list[str]:
         if group not in members:
             entry = listing["groups"][group]
-            own = (
-                LOCAL if name in here else name for name in entry["hosts"] if name in here or name in inventory.hosts
-            )
+            own = (renamed.get(name, name) for name in entry["hosts"] if name in renamed or name in inventory.hosts)
             members[group] = list(dict.fromkeys([*own, *(h for child in entry["children"] for h in members_of(child))]))
         return members[group]
 
     members_of("all")
-    for group, names in ({name: [LOCAL] for name in sorted(here - {LOCAL})} | members).items():
+    for group, names in ({name: [renamed[name]] for name in sorted(renamed.keys() - {LOCAL})} | members).items():
         if names:
             inventory.groups.setdefault(group, {}).update(dict.fromkeys(names))
 

@@ -3,13 +3,14 @@
 import getopt
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 from tools.errors import InventoryError
-from tools.hosts.names import is_name
+from tools.hosts.containers import KUBE, Container
+from tools.hosts.names import LOCAL, checked_name, is_name
 
 VAULT_ADVICE = "Set vault_password_file in ansible.cfg, or ANSIBLE_VAULT_PASSWORD_FILE, to the right password's file."
 _SSH_FLAGS = "1246ab:c:e:fgi:kl:m:no:p:qstvxyAB:CD:E:F:GI:J:KL:MNO:P:Q:R:S:TVw:W:XY"
@@ -28,6 +29,12 @@ class AnsibleHost:
     folder: str = ""
     """Where Ansible would run ssh, and so where a relative path in the options starts."""
     is_local: bool = False
+    container: str = ""
+    """getssh's name for it, if it is a container on this machine or a pod."""
+    context: str = ""
+    """kubectl's, for a pod."""
+    account: str = ""
+    """Whom commands in a container run as."""
     becomes: str = ""
     """The account that Ansible's tasks become."""
     unused: tuple[str, ...] = ()
@@ -43,8 +50,11 @@ def ansible_host(name: str, settings: dict[str, Any], folder: Path) -> AnsibleHo
         return AnsibleHost(problem=f"Ansible has it as a {platform} host, which has no POSIX shell.")
     if settings["connection"] == "local":
         return AnsibleHost(is_local=True)
+    if "container" in settings:
+        return _container(name, settings)
     if (ssh := settings.get("ssh")) is None:
-        return AnsibleHost(problem=f"It has ansible_connection={settings['connection']}; getssh connects only by SSH.")
+        ways = "getssh connects only by SSH, docker, podman and kubectl"
+        return AnsibleHost(problem=f"It has ansible_connection={settings['connection']}; {ways}.")
     address = str(ssh.get("host") or ssh.get("remote_addr") or name)
     if not is_name(address):
         return AnsibleHost(problem=f"Its ansible_host is not a host name: {address[:300]!r}.")
@@ -52,11 +62,31 @@ def ansible_host(name: str, settings: dict[str, Any], folder: Path) -> AnsibleHo
         options = _options(ssh, folder)
     except InventoryError as error:
         return AnsibleHost(problem=str(error))
+    return _with_privilege(AnsibleHost(address, options, str(folder)), settings)
+
+
+def _container(name: str, settings: dict[str, Any]) -> AnsibleHost:
+    given, is_pod = settings["container"], settings["connection"] == "kubectl"
+    if given["others"]:
+        return AnsibleHost(problem=f"Ansible reaches it with {given['others'][0]}, which getssh does not follow.")
+    if is_pod and "namespace" not in given:
+        return AnsibleHost(problem="getssh names a pod by its namespace. Set ansible_kubectl_namespace.")
+    place = (KUBE, given["namespace"]) if is_pod else (settings["connection"],)
+    inside = Container(LOCAL, (*place, given.get("name", name), *filter(None, [given.get("container")])))
+    try:
+        container = checked_name(str(inside.checked()))
+    except InventoryError as error:
+        return AnsibleHost(problem=str(error))
+    host = AnsibleHost(container=container, context=given.get("context", ""), account=given.get("user", ""))
+    return _with_privilege(host, settings)
+
+
+def _with_privilege(host: AnsibleHost, settings: dict[str, Any]) -> AnsibleHost:
     unused = list(settings["secrets"])
     if (method := settings.get("become_method", "sudo")).rpartition(".")[2] != "sudo":
         unused.append(f"become_method={method}")
     becomes = str(settings["become_user"] or "root") if "become_user" in settings else ""
-    return AnsibleHost(address, options, str(folder), becomes=becomes, unused=tuple(unused))
+    return replace(host, becomes=becomes, unused=tuple(unused))
 
 
 def _options(ssh: dict[str, Any], folder: Path) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""Finding containers and pods, by asking the runtime on their host."""
