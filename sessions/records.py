@@ -166,6 +166,8 @@ class Proposal:
     probes: tuple[str, ...] = ()
     effects: tuple[Effect, ...] = ()
     """Worst first."""
+    containers: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Of each host that is a container, the `id` that it had, and for a pod kubectl's `context`."""
 
 
 @dataclass(frozen=True, slots=True)

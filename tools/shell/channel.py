@@ -7,6 +7,7 @@ import re
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from tools.connections.base import Process, Sink, Unreachable
@@ -89,7 +90,9 @@ class ScriptChannel:
 
         With `ask`, sudo words its prompts itself, and those that are not for the password go to the user.
         """
-        channel = cls()
+        channel, account = cls(), ""
+        if command.sudo and connections.chooses_account(host):
+            command, account = replace(command, sudo=False), command.sudo_user or "root"
         prompt = f"{channel._nonce}-password"
         options = ["-n"] if password is None else ["-k", "-S", *([] if ask else ["-p", prompt])]
         try:
@@ -100,6 +103,7 @@ class ScriptChannel:
                 channel._take_stderr,
                 fresh=command.fresh,
                 timeout=command.timeout,
+                account=account,
             )
         except Unreachable as error:
             raise NotRun("unreachable", str(error)) from error

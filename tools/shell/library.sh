@@ -4,7 +4,14 @@
 
 # Set gs_boot to a word that changes with each boot, or to nothing if the host has none.
 gs_find_boot() {
-    read -r gs_boot 2>/dev/null </proc/sys/kernel/random/boot_id && return
+    if read -r gs_boot 2>/dev/null </proc/sys/kernel/random/boot_id; then
+        # A container that restarts keeps its files and hands out the same process IDs, so it adds when it started.
+        [ "${GETSSH_CONTAINER-}" ] && read -r gs_first 2>/dev/null </proc/1/stat || return 0
+        # shellcheck disable=SC2086
+        set -- ${gs_first##*) }
+        gs_boot=$gs_boot-${20}
+        return
+    fi
     gs_boot=$(PATH=$PATH:/usr/sbin:/sbin && { sysctl -n kern.bootsessionuuid || sysctl -n kern.boottime; } 2>/dev/null |
         tr -cd 'A-Za-z0-9-')
 }

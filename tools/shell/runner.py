@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -29,6 +29,7 @@ from tools.step import HostResult, StepHandle
 if TYPE_CHECKING:
     from tools.connections.pool import Connections
     from tools.output.masking import Masker
+    from tools.shell.containers.finder import Finder
 
 
 AnyResult = TypeVar("AnyResult", HostResult, RawResult)
@@ -49,16 +50,26 @@ class Shell:
         self.connections = connections
         self._masker = masker
         self._spool = Spool(outputs)
-        self._sudo = Sudo(connections, Passwords(prompter, masker))
+        self._passwords = Passwords(prompter, masker)
+        self._sudo = Sudo(connections, self._passwords)
+        connections.find_container = lambda name: self.containers.entrance(name)
         self.secret_may_come: Callable[[], AbstractContextManager[None]] = nullcontext
         """Entered for as long as a prompt for a password or a code may be about to appear."""
         self._asked_for: set[tuple[str, bool, str | None]] = {(LOCAL, False, None)}
         """Each host and privilege whose questions, if it has any, are over."""
         self.wants_facts: Callable[[str], bool] = lambda host: False
         """Whether `facts` will be asked for this host's, so that a read may as well bring them along."""
+        self.read_denial: Callable[[str, Command], str | None] = lambda host, command: None
+        """The rule, if any, against a read that looks for containers on a host."""
         self._facts: dict[str, str] = {}
         self._spent: dict[str, dict[str, list[Launch]]] = {}
         """By step and host, the receipts that have given their answer."""
+
+    @cached_property
+    def containers(self) -> Finder:
+        from tools.shell.containers.finder import Finder
+
+        return Finder(self, self._passwords.known.get, self._masker.mask)
 
     async def script(self, host: str, command: Command, *, limit: int) -> RawResult:
         """Run one of getssh's own scripts: attached, unmasked and unjournalled. `limit` bounds its stdout."""
