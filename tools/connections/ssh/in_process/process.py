@@ -177,9 +177,9 @@ class AsyncsshLink:
     async def _open(self, channel: AsyncsshProcess, command_line: str, timeout: float) -> None:
         signs_of_life, was_open = self._signs_of_life, False
         try:
-            session = self._channels.take()
-            was_open = session.is_open
             async with asyncio.timeout(timeout) as deadline:
+                session = self._channels.take()
+                was_open = session.is_open
                 await session.start(channel, command_line, self._env)
         except asyncio.CancelledError:
             channel.close()
