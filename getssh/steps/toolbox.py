@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic_core import from_json
@@ -40,7 +41,11 @@ class Toolbox:
 
     def __init__(self, context: ToolContext) -> None:
         self._context = context
-        self.tools = {tool.name: tool for tool in (kind(context) for kind in registered_tools())}
+
+    @cached_property
+    def tools(self) -> dict[str, Tool[Any]]:
+        """Loaded on first use, since `getssh exec` needs only one."""
+        return {tool.name: tool for tool in (kind(self._context) for kind in registered_tools())}
 
     def specs(self) -> tuple[ToolSpec, ...]:
         """The tools as a new conversation offers them."""

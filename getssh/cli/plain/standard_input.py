@@ -31,7 +31,7 @@ def read_all() -> bytes:
     return bytes(data)
 
 
-def look() -> Literal["none", "waiting", "silent"]:
+def look(seconds: float = LOOK_SECONDS) -> Literal["none", "waiting", "silent"]:
     """Whether there is input, found without taking any. A pipe that is open and `silent` may yet bring some."""
     descriptor = sys.stdin.fileno()
     status = os.fstat(descriptor)
@@ -39,7 +39,7 @@ def look() -> Literal["none", "waiting", "silent"]:
         return "waiting" if status.st_size > os.lseek(descriptor, 0, os.SEEK_CUR) else "none"
     if not (stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)):
         return "none"  # a terminal, or /dev/null
-    if not _await_input(LOOK_SECONDS):
+    if not _await_input(seconds):
         return "silent"
     count = array.array("i", [0])
     fcntl.ioctl(descriptor, termios.FIONREAD, count)
