@@ -38,7 +38,7 @@ def test_the_journals_records_have_these_fields():
 
 def arguments_of(tool):
     schema = tool.arguments.model_json_schema()
-    return {name + "?" * (name not in schema.get("required", ())) for name in schema["properties"]} - {"sudo_user?"}
+    return {name + "?" * (name not in schema.get("required", ())) for name in schema["properties"]}
 
 
 def test_the_tools_take_these_arguments():
@@ -46,7 +46,8 @@ def test_the_tools_take_these_arguments():
     assert set(listed) == set(OFFERED)
     for name, arguments in listed.items():
         if name != "write_file" and "default" not in arguments:  # those rows are in words
-            assert set(arguments) == arguments_of(OFFERED[name])
+            also = {"sudo_user?"} if "sudo?" in arguments and name not in ("survey", "read_logs", "copy") else set()
+            assert {*arguments, *also} == arguments_of(OFFERED[name])
 
 
 @pytest.mark.parametrize(
