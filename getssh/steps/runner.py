@@ -27,7 +27,7 @@ from tools.output.spool import Spool
 from tools.policy.judge import hands_off
 from tools.shell.channel import unless_stopped
 from tools.shell.command import NotRun
-from tools.shell.runner import REMOVAL_SECONDS_PER_HOST
+from tools.shell.spent_receipts import REMOVAL_SECONDS_PER_HOST
 from tools.step import CHANGE_TIMEOUT, STEP_BUDGET, HostResult, Mark, Outcome, Plan, StepHandle
 from tools.tool import Tool, ToolContext
 

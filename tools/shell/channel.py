@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import re
-import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from tools.connections.base import Process, Sink, Unreachable
 from tools.shell import startup
 from tools.shell.command import Command, NotRun
-from tools.shell.merged import MergedStreams
+from tools.shell.script_output import ScriptOutput
 from tools.shell.startup import NO_POSIX_SHELL, Refused, WrongPassword
 
 if TYPE_CHECKING:
@@ -26,9 +25,6 @@ Ask = Callable[[str], Awaitable[str]]
 
 _MENU_WAIT = 3
 """Seconds for which a login may stand at a prompt of its own."""
-_NOISE_KEPT = 2000
-_STDERR_KEPT = 256 << 10
-_MAX_MESSAGES = 32
 _UPLOAD_PIECE = 128 << 10
 _UPLOAD_STALL = 120
 _NUL_BEFORE_DIGIT = re.compile(rb"\0(?![^0-7])")
@@ -53,24 +49,11 @@ def _for_printf(data: bytes) -> bytes:
     return _NUL_BEFORE_DIGIT.sub(rb"\\0000", data).replace(b"\0", b"\\0")
 
 
-class ScriptChannel:
-    """The line to one script on a host. It answers in messages: lines on stderr behind a random tag, like `exit 0`."""
+class ScriptChannel(ScriptOutput):
+    """The line to one script on a host."""
 
     def __init__(self) -> None:
-        self.messages: dict[str, str] = {}
-        self.stderr = bytearray()
-        """Everything on stderr but the messages."""
-        self._nonce = f"getssh-{secrets.token_hex(8)}"
-        self.tag = f"<{self._nonce}>"
-        self._tag = self.tag.encode()
-        self.merged: MergedStreams | None = None
-        """Set where the host merges stderr into stdout."""
-        self._on_stdout: Sink = lambda data: None
-        self._stdout_noise: bytes | None = b""
-        self._stderr_noise = b""
-        self._stderr_started = False
-        self._unparsed = b""
-        self._news = asyncio.Event()
+        super().__init__()
         self._process: Process
         self._exit: asyncio.Task[int | None]
 
@@ -153,10 +136,6 @@ class ScriptChannel:
             note = f"The login shell did not get to the command in {timeout:g} s. {last_line}"
             raise NotRun("unreachable", note.strip()) from None
 
-    def _noise(self) -> str:
-        """What the host has said since it was last answered."""
-        return ((self._stdout_noise or b"") + self._stderr_noise).decode(errors="replace")
-
     def _answer(self, line: str) -> None:
         self._stdout_noise, self._stderr_noise = self._stdout_noise and b"", b""
         self.write_line(line)
@@ -174,42 +153,6 @@ class ScriptChannel:
             self.merged.finish()
         self._keep_stderr(self._unparsed)
         self._news.set()
-
-    async def _await_news(self) -> None:
-        await self._news.wait()
-        self._news.clear()
-
-    def _take_stdout(self, data: bytes) -> None:
-        if self._stdout_noise is not None:
-            noise, started, data = (self._stdout_noise + data).partition(self._tag + b"\n")
-            self._stdout_noise = None if started else noise[-_NOISE_KEPT:]
-            if started and self._tag + b"2\n" in noise:
-                self._stderr_started = True
-                self.merged = MergedStreams(self._tag, self._pass_on, self._take_stderr)
-            self._news.set()
-        (self.merged.feed if self.merged else self._pass_on)(data)
-
-    def _pass_on(self, data: bytes) -> None:
-        if data:
-            self._on_stdout(data)
-
-    def _take_stderr(self, data: bytes) -> None:
-        if not self._stderr_started:
-            noise, started, data = (self._stderr_noise + data).partition(self._tag + b"2\n")
-            self._stderr_noise, self._stderr_started = noise[-_NOISE_KEPT:], bool(started)
-        *lines, self._unparsed = (self._unparsed + data).split(b"\n")
-        for line in lines:
-            text, tagged, message = line.partition(self._tag)
-            self._keep_stderr(text if tagged else text + b"\n")
-            if tagged and len(self.messages) < _MAX_MESSAGES:
-                name, _, rest = message.decode(errors="replace").partition(" ")
-                self.messages.setdefault(name, rest)
-        self._keep_stderr(self._unparsed[:-_NOISE_KEPT])
-        self._unparsed = self._unparsed[-_NOISE_KEPT:]
-        self._news.set()
-
-    def _keep_stderr(self, data: bytes) -> None:
-        self.stderr += data[: _STDERR_KEPT - len(self.stderr)]
 
     def send(self, script: str, on_stdout: Sink) -> None:
         """Send the script as one line, so that the shell runs all of it or none."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import re
-import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
@@ -23,6 +22,7 @@ from tools.shell.endings import Messages
 from tools.shell.passwords import Passwords
 from tools.shell.receipts import DetachedCommand, Launch, Turn, receipt_name
 from tools.shell.scripts import source
+from tools.shell.spent_receipts import SpentReceipts
 from tools.shell.sudo import Sudo, SudoRoute, lift_sudo
 from tools.step import HostResult, StepHandle
 
@@ -35,10 +35,8 @@ if TYPE_CHECKING:
 AnyResult = TypeVar("AnyResult", HostResult, RawResult)
 
 _CHORE_TIMEOUT = 10
-"""Seconds for facts, a boot ID or the removal of receipts."""
+"""Seconds for facts or a boot ID."""
 _FACTS_BYTES = 1000
-_REMOVALS_AT_ONCE = 32
-REMOVAL_SECONDS_PER_HOST = 0.25
 _INNER_SUDO = re.compile(r"^sudo: (a terminal is required|no tty present|a password is required)", re.MULTILINE)
 _INNER_SUDO_HINT = "sudo inside a command cannot ask for a password. Leave it out and use the sudo option instead."
 
@@ -62,8 +60,7 @@ class Shell:
         self.read_denial: Callable[[str, Command], str | None] = lambda host, command: None
         """The rule, if any, against a read that looks for containers on a host."""
         self._facts: dict[str, str] = {}
-        self._spent: dict[str, dict[str, list[Launch]]] = {}
-        """By step and host, the receipts that have given their answer."""
+        self._spent = SpentReceipts(partial(self.script, limit=1000), self._sudo.ask_for_codes)
 
     @cached_property
     def containers(self) -> Finder:
@@ -127,7 +124,7 @@ class Shell:
                 room = min(HOST_LIMIT, self._spool.free_space() // 4) if host == LOCAL else HOST_LIMIT
                 job = self._detached(host, step, capture, text)
                 ending = await job.launch(channel, command, part, name, room, turn)
-                self._note_spent(host, step, part, ending)
+                self._spent.note(host, step, part, ending)
             else:
                 facts, hands_off = source("facts") if with_facts else "", partial(step.hands_off, text)
                 ending = await run_attached(
@@ -165,29 +162,12 @@ class Shell:
             return HostResult(host, "not_started", note="No launch was sent.")
         capture = self._capture(host, step, part)
         ending = await self._detached(host, step, capture, text).recover(launch)
-        self._note_spent(host, step, part, ending)
+        self._spent.note(host, step, part, ending)
         return capture.result(ending)
 
     async def forget(self, step: StepHandle) -> None:
         """Remove the step's receipts whose outcome is known, once it is journalled. Any that stay will expire."""
-
-        async def remove(host: str, launches: list[Launch]) -> None:
-            for sudo, user in {(launch.sudo, launch.sudo_user) for launch in launches}:
-                if sudo and host in self._sudo.ask_for_codes:
-                    continue  # not worth a code
-                paths = [launch.path for launch in launches if (launch.sudo, launch.sudo_user) == (sudo, user)]
-                text = shlex.join(["exec", "rm", "-rf", "--", *paths])
-                command = Command(text, _CHORE_TIMEOUT, sudo, user, purpose="remove the receipt of a finished change")
-                await self.script(host, command, limit=1000)
-
-        async def take_turns() -> None:
-            while spent:
-                await remove(*spent.popitem())  # the latest first, since their logins are surely still open
-
-        spent = self._spent.pop(step.id, {})
-        with suppress(TimeoutError):
-            async with asyncio.timeout(3 * _CHORE_TIMEOUT + len(spent) * REMOVAL_SECONDS_PER_HOST):
-                await asyncio.gather(*(take_turns() for _ in range(min(len(spent), _REMOVALS_AT_ONCE))))
+        await self._spent.remove(step)
 
     async def facts(self, host: str) -> str:
         """One masked line about the host's system, or nothing if it cannot be had."""
@@ -254,9 +234,3 @@ class Shell:
             return (await self._find_route(host, access, step.id)).channel
 
         return DetachedCommand(host, step, capture, connect, text)
-
-    def _note_spent(self, host: str, step: StepHandle, part: str, ending: Ending) -> None:
-        """An unknown receipt may still answer, and a claimed one is what bars a late launch: both stay."""
-        launch = Launch.latest(step, host, part)
-        if launch and launch.path and ending.status not in ("unknown", "not_started"):
-            self._spent.setdefault(step.id, {}).setdefault(host, []).append(launch)
