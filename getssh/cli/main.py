@@ -1,5 +1,6 @@
 """The entry point: parse, hand over to one subcommand, and turn an error into a message and an exit status."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -54,6 +55,7 @@ def _dispatch(options: Options) -> int:
     module = importlib.import_module("getssh.tui.launch" if in_app else f"getssh.cli.subcommands.{options.subcommand}")
     gc.freeze()
     gc.enable()
+    atexit.register(gc.freeze)  # or Python would search all that was made for cycles, just before it exits
     return int(module.main(options))
 
 
