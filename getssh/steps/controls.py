@@ -17,6 +17,15 @@ class StepControls:
         self.pause = executor.pause
         self.wound_up = executor.turn_end
 
+    async def containers(self, glob: str) -> list[str]:
+        """The running containers that a glob stands for. Nothing is asked of the user."""
+        return await self._executor.context.shell.containers.glance(glob)
+
+    def forget_contexts(self) -> None:
+        """Pods are next looked for in kubectl's current context, unless a step is still at work in the old one."""
+        if not self._runner.running:
+            self._executor.context.shell.containers.contexts.clear()
+
     @property
     def foreground(self) -> list[Proposal]:
         """The steps that cancelling would stop."""

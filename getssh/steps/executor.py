@@ -15,8 +15,9 @@ from getssh.failures import as_failure
 from getssh.knowledge.library import Library
 from getssh.options import Allow
 from getssh.steps.deciding.approver import Approver
+from getssh.steps.deciding.containers import contexts_of
 from getssh.steps.event_stream import EventStream
-from getssh.steps.events import Event
+from getssh.steps.events import Event, Notice
 from getssh.steps.frontend import Frontend
 from getssh.steps.memory import SessionMemory
 from getssh.steps.recovery import Recovery
@@ -29,6 +30,7 @@ from sessions.journal import outputs_folder
 from sessions.records import Failure, Proposal, ScopeChosen
 from tools.connections.pool import Connections
 from tools.errors import InvalidCall
+from tools.hosts.containers import Container
 from tools.hosts.scope import Scope
 from tools.mcp.servers import Servers
 from tools.output.masking import Masker
@@ -61,7 +63,11 @@ class Executor:
             internal=config.internal,
             session_hosts=lambda: self.context.scope.hosts,
             never_internal=config.hosts_of_others(scope.inventory),
+            container=self._container,
         )
+        shell.read_denial = lambda host, read: self.policy.denial([host], command=read.text, sudo=read.sudo)
+        if contexts := contexts_of(session.ledger, self.context):
+            shell.containers.contexts.update(contexts)
         approver = Approver(session, self.context, self.toolbox, self.library, frontend, allow)
         self.runner = StepRunner(session, self.context, self.toolbox, approver, memory)
         self.recovery = Recovery(session, self.context, self.policy, self.toolbox, self.runner)
@@ -118,10 +124,12 @@ class Executor:
             await asyncio.sleep(0)  # each job is now running, so recovery passes it over
             await self.recovery.run(budget, again=again)
             for tool, step in lapsed:
-                with contextlib.suppress(InvalidCall):  # its hosts have left the scope
-                    await self.runner.run(
-                        PlannedCall(tool, self.toolbox.plan(tool.name, step.arguments), "menu"), budget
-                    )
+                try:
+                    plan = self.toolbox.plan(tool.name, step.arguments)
+                except InvalidCall as error:
+                    self.session.emit(Notice(f"A {tool.name} that was running cannot be taken up again. {error}"))
+                else:
+                    await self.runner.run(PlannedCall(tool, plan, "menu"), budget)
 
     @property
     def stranded(self) -> list[Proposal]:
@@ -191,6 +199,11 @@ class Executor:
             await asyncio.gather(self._connections.aclose(), self.context.mcp.aclose())
         finally:
             self.session.journal.close()
+
+    def _container(self, host: str) -> Container | None:
+        """With how it is entered, once that is known."""
+        inside = self.context.scope.inventory.container(host)
+        return found.container if inside and (found := self.context.shell.containers.known(host)) else inside
 
     @property
     def _streams(self) -> list[EventStream]:

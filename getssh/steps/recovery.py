@@ -19,6 +19,7 @@ from tools.step import HostResult, Mark, Outcome, StepHandle
 from tools.tool import ToolContext
 
 _LEAD = "This step was interrupted. This is where it stands; nothing was run again."
+_REPLACED = "The container has been replaced, and the record of what happened in it has gone with it."
 
 
 class Recovery:
@@ -110,6 +111,7 @@ class Recovery:
         for host in proposal.hosts:
             if host not in standing and host in marked and (reason := self._off_limits(host, proposal)):
                 standing[host] = HostResult(host, "unknown", note=f"not checked: {reason}")
+        standing |= await self._replaced(proposal, [host for host in proposal.hosts if host not in standing], marked)
         outcome = Outcome()
         if to_ask := tuple(host for host in proposal.hosts if host not in standing):
             self._context.shell.connections.expect(to_ask)
@@ -120,6 +122,19 @@ class Recovery:
             _best(earlier.get(host), standing.get(host) or HostResult(host, "unknown")) for host in proposal.hosts
         )
         return Outcome(hosts, f"{_LEAD}\n{text}".strip())
+
+    async def _replaced(self, proposal: Proposal, hosts: list[str], marked: set[str]) -> dict[str, HostResult]:
+        """Names are reused, and what a container's successor holds says nothing of a step that was begun in it."""
+        if not (begun := [host for host in hosts if host in marked and host in proposal.containers]):
+            return {}
+        finder = self._context.shell.containers
+        self._context.shell.connections.expect(begun)
+        await finder.look(begun)
+        return {
+            host: HostResult(host, "unknown", note=_REPLACED)
+            for host in begun
+            if (found := finder.known(host)) and found.identity != proposal.containers[host]["id"]
+        }
 
     def _off_limits(self, host: str, proposal: Proposal) -> str:
         tool = self._toolbox.tools.get(proposal.tool)

@@ -12,6 +12,7 @@ from tools.connections.base import Process, Sink, Unreachable
 from tools.connections.local import last_words
 from tools.hosts.containers import Container
 
+ABOUT_LOGS = "Its log can still be read: give `journal` as the source to `getssh logs` or read_logs."
 START_TIMEOUT = 60
 _LEAST_TIMEOUT = 20
 _NOISE_KEPT = 4000
@@ -52,10 +53,6 @@ class Entrance:
         """For a terminal on its host, where sudo can ask for itself."""
         inner = f"export TERM={shlex.quote(kind)}; {command_line or _LOGIN_SHELL}"
         return shlex.join(["exec", *(["sudo"] if self.container.sudo else []), *self.words("-it"), "sh", "-c", inner])
-
-
-def about_logs(inside: Container) -> str:
-    return f"Its log can still be read: `getssh logs -H {inside.host} {'/'.join(inside.path)}`."
 
 
 class ContainerProcess:
@@ -138,8 +135,7 @@ class ContainerProcess:
         if status is None:
             return Unreachable(f"The link to {self._entrance.container.host} was lost before the command was sent.")
         if _NO_SHELL.search(said := self._said()):
-            advice = about_logs(self._entrance.container)
-            return Unreachable(f"Its image has no shell (sh), so nothing can run in it. {advice}")
+            return Unreachable(f"Its image has no shell (sh), so nothing can run in it. {ABOUT_LOGS}")
         return Unreachable(f"{self._name} could not enter it: {said or f'exit {status}'}")
 
     def _said(self) -> str:

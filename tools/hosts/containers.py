@@ -58,6 +58,13 @@ class Container(NamedTuple):
         inner = ["-c", *self.path[3:]] if self.path[3:] else []
         return [*self.program, "exec", *options, "-n", *self.path[1:3], *inner, "--"]
 
+    def log_words(self) -> list[str]:
+        """Prints what it has written to stdout and stderr, also once it has stopped."""
+        if not self.is_pod:
+            return [*self.program, "logs", "--timestamps", self.path[1]]
+        inner = ["-c", *self.path[3:]] if self.path[3:] else ["--all-containers"]
+        return [*self.program, "logs", "--timestamps", "-n", *self.path[1:3], *inner]
+
     def checked(self) -> Self:
         """Raises `InventoryError`. `local/kube/*` is short for every pod of every namespace."""
         path = (*self.path, "*") if self.path == (KUBE, "*") else self.path

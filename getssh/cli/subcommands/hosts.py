@@ -1,21 +1,22 @@
-"""`getssh hosts`: the inventory, and the route to each host. Contacts nobody."""
+"""`getssh hosts`: the inventory, and the route to each host. Only a glob of containers contacts anybody."""
 
 import asyncio
+import contextlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from getssh import paths
 from getssh.cli.plain.questions import TerminalFrontend
 from getssh.cli.plain.text_events import warn
 from getssh.config.provider_lookup import key_variables
-from getssh.config.schema import load_config
+from getssh.config.schema import Config, load_config
 from getssh.errors import Exit
 from getssh.options import Options
 from getssh.terminal_text import one_line
 from tools.connections.base import Unreachable
 from tools.connections.pool import Connections
 from tools.hosts.inventory import Inventory
-from tools.hosts.names import LOCAL
+from tools.hosts.names import LOCAL, is_glob
 from tools.hosts.scope import Scope
 from tools.hosts.ssh_config import user_config
 
@@ -35,8 +36,11 @@ def main(options: Options) -> int:
     config = load_config()
     inventory = config.inventory(options.ssh_config)
     hosts = Scope(inventory).hosts if options.hosts is None else inventory.expand(options.hosts)
-    connections = Connections(inventory, TerminalFrontend(interactive=False), key_variables(config))
-    rows = asyncio.run(describe_hosts(connections, hosts))
+    if options.hosts is not None and any(map(is_glob, hosts)):
+        rows = asyncio.run(_with_containers(config, Scope(inventory, hosts), interactive=not options.json))
+    else:
+        connections = Connections(inventory, TerminalFrontend(interactive=False), key_variables(config))
+        rows = asyncio.run(describe_hosts(connections, hosts))
     if options.json:
         for row in rows:
             print(json.dumps(asdict(row)))
@@ -50,6 +54,24 @@ def main(options: Options) -> int:
     if inventory.failures() and options.hosts is None:
         return Exit.USAGE
     return Exit.FAILED if any(row.problem for row in rows) else Exit.DONE
+
+
+async def _with_containers(config: Config, scope: Scope, *, interactive: bool) -> list[HostRow]:
+    from getssh.steps.executor import Executor
+    from getssh.steps.session import Session
+
+    frontend = TerminalFrontend(interactive=interactive)
+    async with contextlib.aclosing(Executor(Session.open(None, "exec"), config, scope, frontend, "none")) as executor:
+        shell, globs = executor.context.shell, list(filter(is_glob, scope.hosts))
+        shell.connections.expect(globs)
+        with scope.knowing(await shell.containers.look(globs)):
+            hosts = scope.resolve(scope.hosts)
+        rows = []
+        for row in await describe_hosts(shell.connections, hosts):
+            found = shell.containers.known(row.host)
+            notes = found.container.manner if found else ()
+            rows.append(replace(row, problem=row.problem or shell.containers.trouble(row.host), notes=notes))
+        return rows
 
 
 async def describe_hosts(connections: Connections, hosts: tuple[str, ...]) -> list[HostRow]:

@@ -9,6 +9,7 @@ from getssh.errors import UsageError
 from getssh.knowledge.library import Library
 from getssh.options import Allow
 from getssh.steps.deciding.agenda import MAX_PREVIEWS, Agenda
+from getssh.steps.deciding.containers import StepContainers
 from getssh.steps.deciding.grants import Grant, Grants, can_be_granted
 from getssh.steps.deciding.repeats import repeat_warning, running_beside
 from getssh.steps.events import Notice, Working
@@ -55,7 +56,8 @@ class Approver:
         self._library = library
         self._frontend = frontend
         self._allow = allow
-        self.grants = Grants()
+        self._containers = StepContainers(context, toolbox)
+        self.grants = Grants(context.scope.inventory.container)
 
     def is_read(self, planned: PlannedCall) -> bool:
         return _touches_nothing(planned) or self._policy.judge(planned.plan, planned.tool.name).risk == "read"
@@ -103,6 +105,11 @@ class Approver:
         action = self._judge(planned)[1].action
         if _touches_nothing(planned) or action == "deny" or (action != "allow" and not self._frontend.available):
             return planned
+        if self._containers.among(planned.plan):
+            self._session.emit(Working("preparing"))
+            planned = await self._containers.settle(planned)
+            if planned.plan.problem or self._judge(planned)[1].action == "deny":
+                return planned
         if planned.plan.paths or planned.plan.service:
             self._session.emit(Working("preparing"))
         plan = await planned.tool.prepare(planned.plan)
@@ -118,7 +125,7 @@ class Approver:
         # All that is left of a step with a problem is to tell the model what was found in the file.
         assessment = self._policy.judge(replace(plan, writes=False, commands={}) if plan.problem else plan, name)
         step = propose(planned.id, name, plan, assessment, self._context.scope.inventory)
-        step = replace(step, own=planned.starter != "model", edited=planned.edited)
+        step = replace(self._containers.described(step, plan), own=planned.starter != "model", edited=planned.edited)
         step = replace(step, details=(*step.details, *self._notes_for(step)))
         cautions = (self._repeat_warning(step), plan.caution)
         warning = " ".join(filter(None, cautions)) or self._caution(planned, step)
@@ -235,7 +242,7 @@ class Approver:
         agenda.struck.update(answer.struck)
         shown = (listed.step for listed in question.later if listed.standing == "asks")
         agenda.approved |= {later.call: later for later in shown if later.call in answer.also}
-        if answer.grant_reads:
+        if answer.grant_reads or (answer.grant == "all_reads" and step.containers):
             self.grants.add(Grant(step.hosts or (step.service,)))
         if answer.grant == "all_reads":
             self.grants.add(Grant(None))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from getssh.tui.slash.commands import COMMANDS
+from getssh.tui.slash.container_names import ContainerNames
 from getssh.tui.slash.export import EXPORT_SUFFIXES
 from getssh.tui.slash.model import known_models
 from getssh.tui.slash.ui import Ui
@@ -31,6 +32,7 @@ class Completer:
 
     def __init__(self, ui: Ui) -> None:
         self._ui = ui
+        self._containers = ContainerNames(ui)
 
     def complete(self, before_cursor: str) -> list[Completion]:
         *earlier, word = re.split(r"\s+", before_cursor[-500:])
@@ -38,13 +40,14 @@ class Completer:
             offers = (Completion(f"/{name}", c.help, not c.usage.isupper()) for name, c in COMMANDS.items())
             return _matching(offers, word)
         if match := _HOST_WORD.fullmatch(word):
-            return _matching(self._hosts(match[1], everywhere=False), word)
+            return _matching(self._hosts(match[1], match[2], everywhere=False), word)
         agent = self._ui.agent
         match earlier:
             case ["/hosts"]:
-                return _matching(self._hosts(word[: word.rfind(",") + 1], everywhere=True), word)
+                before, comma, last = word.rpartition(",")
+                return _matching(self._hosts(before + comma, last, everywhere=True), word)
             case ["/shell"]:
-                values = list(agent.scope.hosts)
+                values = [*agent.scope.hosts, *self._containers.after(word, everywhere=False)]
             case ["/effort"]:
                 values = ["auto", *agent.provider.model.efforts]
             case ["/model"]:
@@ -53,13 +56,14 @@ class Completer:
                 values = list(EXPORT_SUFFIXES)
             case _:
                 return []
-        return _matching(map(Completion, values), word)
+        return _matching(map(Completion, dict.fromkeys(values)), word)
 
-    def _hosts(self, prefix: str, *, everywhere: bool) -> Iterable[Completion]:
+    def _hosts(self, prefix: str, typed: str, *, everywhere: bool) -> Iterable[Completion]:
         scope = self._ui.agent.scope
         hosts = (*scope.inventory.names(), "local") if everywhere else scope.hosts
         known = set(hosts)
         for group, members in scope.inventory.groups().items():
             if count := len(known.intersection(members)):
                 yield Completion(prefix + group, f"group of {counted(count, 'host')}")
-        yield from (Completion(prefix + host) for host in hosts)
+        containers = self._containers.after(typed, everywhere=everywhere)
+        yield from (Completion(prefix + host) for host in dict.fromkeys([*hosts, *containers]))

@@ -60,6 +60,7 @@ async def show_hosts(ui: Ui, chosen: str) -> None:
 def _choose(ui: Ui, chosen: str) -> None:
     ui.require_idle()
     ui.agent.set_hosts(None if chosen.lower() == "all" else chosen)
+    ui.agent.steps.forget_contexts()
     scope = ui.agent.scope
     rows = [(counted(len(scope.hosts), "host"), step_text.host_list(scope.hosts))]
     in_scope = set(scope.hosts)

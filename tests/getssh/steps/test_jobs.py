@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from getssh.steps.events import LiveViews
+from getssh.steps.events import LiveViews, Notice
 from getssh.steps.frontend import Approve, Deny
 from sessions.records import Failure, Result
 from tests.lab.driver import ScriptedUser, collect, gated, getssh, open_agent
@@ -195,6 +195,15 @@ async def test_a_watch_is_offered_again_after_a_resume(server, tmp_path):
         (tmp_path / "up").touch()
         await until(lambda: agent.history.job_has_ended)
         assert results(agent) == ["unknown", "ok"]
+
+
+async def test_a_watch_whose_host_has_left_the_scope_is_not_dropped_in_silence(server):
+    server.script(watch("false", until="succeeds"))
+    async with open_agent(in_app=True, allow="all") as agent:
+        await collect(agent.ask("go"))
+    async with open_agent(user := ScriptedUser(), in_app=True, resume="last", hosts="elsewhere") as agent:
+        notices = [event.text for event in await collect(agent.recover()) if isinstance(event, Notice)]
+    assert any("cannot be taken up again" in text and "local" in text for text in notices) and not user.cards
 
 
 @pytest.mark.parametrize("resumed", [False, True])

@@ -50,7 +50,7 @@ def test_no_change_becomes_a_read_inside_something_else(wrap):
         ("cd /etc && cat shadow", "/etc/shadow is a well-known secret file"),
         ("curl example.com", "would contact example.com"),
         ("PATH=/tmp ls", "setting PATH"),
-        ("touch a; rm -rf b", "recursively deletes b; creates or dates a"),
+        ("touch a; rm -rf b", "recursively deletes b; creates or touches a"),
     ],
 )
 def test_the_reason_names_the_cause(line, cause):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from tools.connections.base import Unreachable
-from tools.connections.container import Entrance, about_logs
+from tools.connections.container import ABOUT_LOGS, Entrance
 from tools.connections.local import last_words
 from tools.connections.pool import Connections
 from tools.errors import InventoryError
@@ -25,6 +25,12 @@ _ROOT_USES_PODMAN = 'test "$(id -u)" != 0 && test -d /var/lib/containers/storage
 
 class NoMatch(Unreachable):
     """The host has answered, and runs no such container."""
+
+
+class NotRunning(Unreachable):
+    def __init__(self, reason: str, container: Container) -> None:
+        super().__init__(reason)
+        self.container = container
 
 
 class Reader(Protocol):
@@ -51,11 +57,23 @@ class Finder:
         """By host, the context that its pods' names were first found in. A later `use-context` must not move them."""
         self.current_contexts: dict[str, str] = {}
         self._found: dict[str, Entrance | Unreachable] = {}
+        self._may_ask = True
         self._need_sudo: set[tuple[str, str]] = set()
 
     def known(self, name: str) -> Entrance | None:
         found = self._found.get(name)
         return found if isinstance(found, Entrance) else None
+
+    def seen(self, name: str) -> Container | None:
+        """How its runtime is called, if the last look found it, running or not."""
+        found = self._found.get(name)
+        return found.container if isinstance(found, Entrance | NotRunning) else None
+
+    async def glance(self, glob: str) -> list[str]:
+        """The names in a glob, while the user types: it asks for no password, and no step is held to what it finds."""
+        aside = Finder(self._shell, self._password, self._mask)
+        aside.contexts, aside._need_sudo, aside._may_ask = dict(self.contexts), self._need_sudo, False
+        return [name for name in (await aside.look([glob])).get(glob, ()) if name != glob]
 
     def trouble(self, name: str) -> str | None:
         """Why the last look did not find it."""
@@ -107,7 +125,7 @@ class Finder:
         globs = {}
         for each in (each._replace(sudo=listing.sudo) for each in wanted):
             if each.is_glob:
-                running = (listed for listed in _matching(each, listing.containers) if not listed.trouble)
+                running = (listed for listed in _matching(each, listing.containers) if not listed.is_over)
                 globs[str(each)] = list(filter(None, (self._enter_by_glob(each, listed) for listed in running)))
                 self._found[str(each)] = NoMatch(f"No running container matches it{_in_context(each)}.")
             else:
@@ -134,11 +152,11 @@ class Finder:
             what = "pod" if len(inside.path) == 3 else "container"
             missing = f"{inside.host} has no {what} of that name{_in_context(inside)}."
             return NoMatch(f"{missing} `getssh hosts -H '{glob}'` lists those that run.")
+        found = inside._replace(path=alike[0].path)
         if alike[0].trouble:
-            return Unreachable(f"It is not running: {self._mask(alike[0].trouble[:200])}. {about_logs(inside)}")
+            return NotRunning(f"It is not running: {self._mask(alike[0].trouble[:200])}. {ABOUT_LOGS}", found)
         theirs = self._inventory.ansible_host(str(inside))
         account = theirs.account if theirs else ""
-        found = inside._replace(path=alike[0].path)
         return Entrance(found, alike[0].identity, account, lambda: self._password(inside.host))
 
     async def _context(self, host: str) -> str:
@@ -174,7 +192,8 @@ class Finder:
 
     async def _read(self, host: str, text: str, *, program: str, sudo: bool = False) -> RawResult:
         """A result that has an exit status. Raises `Unreachable`."""
-        command = Command(text, TIMEOUT, sudo, password_tries=PASSWORD_TRIES, purpose=f"use {program}")
+        tries = PASSWORD_TRIES if self._may_ask else int(self._password(host) is not None)
+        command = Command(text, TIMEOUT, sudo, password_tries=tries, purpose=f"use {program}")
         if denial := self._shell.read_denial(host, command):
             raise Unreachable(f"It was not looked for: {denial}.")
         result = await self._shell.script(host, command, limit=LISTING_BYTES)

@@ -34,6 +34,8 @@ class Listed(NamedTuple):
     """Its state, if it is not running."""
     is_default: bool = True
     """It is what its pod's name stands for."""
+    is_over: bool = False
+    """It is not meant to run. One that keeps crashing is, and a glob must not pass it over in silence."""
 
 
 def listing_command(wanted: Sequence[Container]) -> str:
@@ -60,8 +62,8 @@ def _of_container(runtime: str, row: list[str]) -> Iterator[Listed]:
     if len(row) > 2 and len(row[0]) == 64 and row[0].isalnum():
         # A link gives a container further names, which hold a slash.
         name = next((name for name in row[1].split(",") if "/" not in name), row[1])
-        status = " ".join(row[2:])
-        yield Listed((runtime, name), row[0], "" if row[2] == "Up" and "(Paused)" not in row else status)
+        trouble = "" if row[2] == "Up" and "(Paused)" not in row else " ".join(row[2:])
+        yield Listed((runtime, name), row[0], trouble, is_over=row[2] not in ("Up", "Restarting", "Paused"))
 
 
 def _of_pod(row: list[str]) -> Iterator[Listed]:
@@ -76,4 +78,6 @@ def _of_pod(row: list[str]) -> Iterator[Listed]:
     for name in dict.fromkeys([*declared, *running]):
         identity = f"{uid}/{running.get(name, '').rpartition('/')[2]}"
         trouble = "" if name in running else ", ".join(dict.fromkeys(reasons)) or row[-1]
-        yield Listed((KUBE, namespace, pod, name), identity, trouble, name == chosen)
+        yield Listed(
+            (KUBE, namespace, pod, name), identity, trouble, name == chosen, row[-1] in ("Succeeded", "Failed")
+        )
