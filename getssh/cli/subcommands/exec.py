@@ -40,7 +40,7 @@ def main(options: Options) -> int:
 
 def _refuse_to_drop_input(command: str) -> None:
     """Given nothing, `tee app.conf` would empty the file and succeed. Other commands leave the input to a loop."""
-    if not reads_stdin(command) or (found := standard_input.look()) == "none":
+    if standard_input.look(0) == "none" or not reads_stdin(command) or (found := standard_input.look()) == "none":
         return
     # A pipe that stays silent may be a slow program's or one that the caller forgot. Only a change must not guess.
     if found == "silent" and analyse(command).risk == "read":
