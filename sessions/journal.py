@@ -49,7 +49,7 @@ def _parse(path: Path, file: BinaryIO, shelf: Shelf | None = None) -> tuple[list
             if not line.isspace():
                 records.append(record := codec.decode(line))
                 if shelf and isinstance(record, Result):
-                    shelf.add(record, len(line), size)
+                    shelf.add(record, line, size)
         except ValueError:
             if not line.endswith(b"\n"):
                 break
@@ -130,7 +130,7 @@ class Journal:
             ) from error
         self.records.append(record)
         if isinstance(record, Result):
-            self._shelf.add(record, len(line), self._size - len(line))
+            self._shelf.add(record, line, self._size - len(line))
 
     def close(self) -> None:
         if self._file:

@@ -3,6 +3,7 @@
 The records stay the objects that they were, so whoever holds one lets go of the text too. Asking for it reads it back.
 """
 
+import json
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -28,8 +29,15 @@ class _Line:
     read: Read
     length: int
     offset: int
+    report_at: int
+    """Where the fields that follow the hosts begin in the line, or -1."""
 
     def __call__(self, part: object, name: str) -> object:
+        # The model's history asks for every report, and on a fleet that is a small part of the line.
+        if self.report_at >= 0 and name in ("report", "briefing"):
+            rest = self.read(self.length - self.report_at - 1, self.offset + self.report_at + 1)
+            if text := json.loads(b"{" + rest).get(name):
+                return text
         result, hosts = _read_back(self)
         return getattr(hosts[part.host] if isinstance(part, HostOutput) else result, name)
 
@@ -49,11 +57,11 @@ class Shelf:
         self._recent: deque[tuple[Result, _Line]] = deque()
         self._recent_bytes = 0
 
-    def add(self, result: Result, length: int, offset: int) -> None:
+    def add(self, result: Result, written: bytes, offset: int) -> None:
         """Take note of a result that is on disk, and put away those that are no longer recent."""
-        if length <= _SMALL_BYTES:
+        if (length := len(written)) <= _SMALL_BYTES:
             return
-        self._recent.append((result, _Line(self._read, length, offset)))
+        self._recent.append((result, _Line(self._read, length, offset, written.rfind(b',"report":"'))))
         self._recent_bytes += length
         while self._recent_bytes > RECENT_BYTES and len(self._recent) > 1:
             old, line = self._recent.popleft()

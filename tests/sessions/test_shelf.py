@@ -18,7 +18,7 @@ def little_is_recent(monkeypatch):
 
 def result(number):
     hosts = tuple(HostOutput(f"web{n}", "ok", 0, f"{number} {n} é ".ljust(BYTES), f"note {n}") for n in range(HOSTS))
-    return Result(f"call{number}", "ok", hosts, f"report {number}", "facts", views=(Code(f"{number}"),), at=1.0)
+    return Result(f"call{number}", "ok", hosts, f'{number},"report":"', "facts", views=(Code(f"{number}"),), at=1.0)
 
 
 def memory_of(work):
