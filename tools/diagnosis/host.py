@@ -6,7 +6,7 @@ A check is a coroutine that needs no event loop. `Host.next_round` runs every ch
 import logging
 import re
 import traceback
-from collections.abc import Callable, Coroutine, Generator, Hashable, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
@@ -89,6 +89,12 @@ class Host:
     def is_asked_about(self, service: str) -> bool:
         """Whether the symptom names it. Where a limit leaves some services out, these go first."""
         return re.split(r"[@.]", service.lower())[0] in re.findall(r"[\w-]+", self.symptom.lower(), re.ASCII)
+
+    def at_most(self, limit: int, things: Sequence[T], probe: str) -> Sequence[T]:
+        """The first of them. If that leaves some out, the result names what the probe would have checked."""
+        if len(things) > limit:
+            self.gaps[probe, "cut"] = ""
+        return things[:limit]
 
     def read(self, probe: str, *, account: tuple[int, int] | None = None, **arguments: Argument) -> Later[Answer]:
         plain = {

@@ -2,12 +2,14 @@
 
 import pytest
 
+from tests.tools.diagnosis.recording import examined
 from tools.diagnosis.facts.backends import named_in
 from tools.diagnosis.facts.config import Config, Setting, config_of, read_settings
 from tools.diagnosis.facts.events import Event
 from tools.diagnosis.facts.files import File, search
 from tools.diagnosis.facts.firewall import firewall
 from tools.diagnosis.facts.machine import machine
+from tools.diagnosis.facts.services import services
 from tools.diagnosis.host import Host
 from tools.diagnosis.probes import Answer
 from tools.diagnosis.trails.addresses import address_in, name_in
@@ -148,3 +150,20 @@ def test_a_hung_mount_costs_only_the_folders_that_lead_to_it():
             said = "nas:/share /srv/share nfs4 rw 0 0" if probe.name == "mounts" else " ".join(probe.values("paths"))
             host.take({probe: Answer(gap="timeout") if "/srv" in probe.values("paths") else Answer((said,), 0)})
     assert (later._value.text, list(host.gaps)) == ("/var/log", [("log_files", "timeout")])
+
+
+def test_a_client_with_its_servers_name_is_no_part_of_that_service():
+    rows = ["70 S 1 1 1 9 0 0 0 0 0 104 109 0||/system.slice/mariadb.service|mariadbd"]
+    rows += ["80 S 1 1 1 1 0 0 0 0 0 1000 1000 0||/user.slice/session-4.scope|mariadb"]
+    assert [it.pid for it in learned(services, processes="\n".join(rows))["mariadb"].processes] == [70]
+
+
+def test_old_failures_do_not_crowd_out_a_new_one_and_the_limit_is_named():
+    unit = "Id={}.service\tActiveState=failed\tResult=exit-code\tStateChangeTimestamp={} 00:00:00 UTC"
+    units = "\n".join([*(unit.format(f"old{n}", "2020-01-01") for n in range(9)), unit.format("api", "2023-11-14")])
+    host = examined(
+        "web1",
+        lambda probe: Answer(tuple({"identity": "now 1699920060", "units": units}.get(probe.name, "").splitlines()), 0),
+    )
+    assert [found.service for found in host.found if found.level == "problem"] == ["api"]
+    assert ("unit_log", "cut") in host.gaps

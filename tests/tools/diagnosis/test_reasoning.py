@@ -43,6 +43,20 @@ def test_the_cause_comes_first_and_a_healthy_host_raises_no_alarm(name):
     )
 
 
+@pytest.mark.parametrize("name", ["volume-owned-by-root", "container-binds-loopback", "session-folder-and-keyring"])
+def test_an_ordinary_login_sees_these_causes_too(name):
+    view = replay(captured(name)["ops"], FAULTS[name].symptom)
+    first = view.findings[: len(FAULTS[name].names) // 2]
+    assert judge(FAULTS[name], "\n".join(finding.summary for finding in first)) == Verdict.NAMED
+
+
+def test_a_failure_that_only_root_can_explain_says_so():
+    logins = captured(BROKEN)
+    without_root, with_root = (replay(logins[login], "").findings[0].summary for login in ("ops", "root"))
+    assert without_root.startswith("shop keeps crashing")
+    assert (without_root.endswith("survey again with sudo."), "sudo" in with_root) == (True, False)
+
+
 def test_the_words_rank_and_word_the_findings_but_do_not_narrow_them():
     hosts = captured(BROKEN)["root"]
     english, chinese = replay(hosts, "the certificate looks odd"), replay(hosts, "网站打不开")

@@ -44,7 +44,7 @@ async def _cron(host: Host, files: dict[str, File]) -> None:
         is_script = file.path.startswith(_PARTS) and not file.name.startswith(".") and not file.original
         if is_script and (not file.mode & 0o100 or "." in file.name):
             host.report("job_skipped", str(file), path=file.path)
-    await host.all(_job(host, row) for row in jobs[:MAX_JOBS])
+    await host.all(_job(host, row) for row in host.at_most(MAX_JOBS, jobs, "job_tables"))
 
 
 def _table(host: Host, file: File, is_unended: bool) -> None:

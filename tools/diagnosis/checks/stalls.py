@@ -3,7 +3,7 @@
 from tools.diagnosis.facts.containers import containers
 from tools.diagnosis.facts.processes import Process, locks, processes
 from tools.diagnosis.facts.services import services
-from tools.diagnosis.facts.sockets import connections, listeners
+from tools.diagnosis.facts.sockets import connections, endpoint, listeners
 from tools.diagnosis.findings import Values
 from tools.diagnosis.host import Host
 from tools.views import Severity
@@ -45,5 +45,7 @@ async def check(host: Host) -> None:
                 "queue_full", service=it.service, severity=None if it.waiting >= it.backlog else "warning", **values
             )
     for group in await connections(host):
+        if group.state == "SYN-SENT" and not group.inward:
+            host.report("connections_unanswered", target=endpoint(group.address, group.port), count=group.count)
         if group.state == "CLOSE-WAIT" and group.count >= MANY_HALF_CLOSED:
             host.report("half_closed", service=owner(running.get(group.pid)), count=group.count, port=str(group.port))

@@ -22,7 +22,9 @@ async def check(host: Host) -> None:
     # A file that is bound over another, as a container's /etc/hosts is, shows a disk that is listed anyway.
     usable = [it for it in table.values() if "rw" in it.options and not it.path.startswith(("/etc/", "/dev/k"))]
     local = tuple(it.path for it in usable if it.type in _WRITABLE and it.path != "/dev") or ("/",)
-    remote = [it for it in table.values() if it.is_remote and "lxcfs" not in it.type][:MAX_REMOTE_MOUNTS]
+    remote = host.at_most(
+        MAX_REMOTE_MOUNTS, [it for it in table.values() if it.is_remote and "lxcfs" not in it.type], "space"
+    )
     await host.all([_space(host, table, local), _fstab(host, table), *(_remote(host, table, it) for it in remote)])
 
 

@@ -28,8 +28,11 @@ async def check(host: Host) -> None:
     names |= {path.rpartition("/")[2] for path, target in (await pointers).targets.items() if target == "/dev/null"}
     names = {it for it in names if re.fullmatch(r"[\w.-]+\.(service|timer)", it) and not it.startswith("systemd-")}
     forgotten = host.read("units", names=tuple(sorted(it for it in names if it.removesuffix(".service") not in loaded)))
-    troubled = sorted((it for it in loaded.values() if _is_troubled(host, it)), key=lambda it: it.is_job)
-    explaining = host.start(host.all(_troubled(host, unit) for unit in troubled[:MAX_EXPLAINED]))
+    troubled = [it for it in loaded.values() if _is_troubled(host, it)]
+    troubled.sort(key=lambda it: (_age(host, it) > host.window, it.is_job))
+    explaining = host.start(
+        host.all(_troubled(host, unit) for unit in host.at_most(MAX_EXPLAINED, troubled, "unit_log"))
+    )
     stopped = await _stopped_lately(host)
     missing = tuple(f"{name}.service" for name in stopped if name not in loaded and f"{name}.service" not in names)
     every = parse_units(await forgotten) | parse_units(await host.read("units", names=missing[:20])) | loaded

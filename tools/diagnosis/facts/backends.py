@@ -61,7 +61,7 @@ async def back_ends(host: Host) -> list[BackEnd]:
                 found.setdefault((each.name, each.port), each)
     # A link-local address may be a cloud's metadata service.
     chosen = [it for it in found.values() if not re.match(r"169\.254\.|fe80|metadata|0\.0\.0\.0", it.name)]
-    chosen = sorted(chosen, key=lambda it: not it.is_proxied)[:MAX_BACK_ENDS]
+    chosen = list(host.at_most(MAX_BACK_ENDS, sorted(chosen, key=lambda it: not it.is_proxied), "connect"))
     host.contacts.update(it.name for it in chosen if not it.name.startswith("/"))
     return chosen
 

@@ -58,7 +58,7 @@ class Config:
 
 async def read_settings(host: Host, files: Iterable[File], account: tuple[int, int] | None = None) -> list[Setting]:
     readable = [file for file in files if 0 < file.size <= MAX_FILE_BYTES and not _NO_CONFIG.fullmatch(file.name)]
-    paths = tuple(sorted(file.path for file in readable[:MAX_FILES]))
+    paths = tuple(sorted(file.path for file in host.at_most(MAX_FILES, readable, "settings")))
     rows = (await host.read("settings", paths=paths, account=account)).matches(r"(/.*?):(\d+):\s*(.*?)\s*(?:\s#\s.*)?$")
     # A bare value in a private file may be a secret, which masking could not know by its name.
     private = {file.path for file in readable if not file.mode & 0o004}
@@ -114,7 +114,7 @@ async def custom_services(host: Host) -> list[str]:
         return is_other, not unit or not unit["Result"], not (unit and unit.is_local), not service.processes
 
     found = sorted((service for service in (await services(host)).values() if service.is_custom), key=rank)
-    return [service.name for service in found[:MAX_CUSTOM_SERVICES]]
+    return [service.name for service in host.at_most(MAX_CUSTOM_SERVICES, found, "settings")]
 
 
 @fact

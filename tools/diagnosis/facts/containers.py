@@ -12,6 +12,8 @@ from tools.diagnosis.facts.processes import processes
 from tools.diagnosis.facts.sockets import Listener, kernel_address
 from tools.diagnosis.host import Host, fact
 
+MAX_CONTAINERS = 60
+"""The probe asks for one more."""
 _ID_FIELDS = {"docker": "Id", "podman": "ID"}
 
 
@@ -86,7 +88,7 @@ async def containers(host: Host) -> dict[str, Container]:
                     found[-1].details.update(part)
         if seen and runtime == "docker" and any("permission denied" in line for line in complaints):
             found += [Container(runtime, details) for details in await seen]
-    return {container.name: container for container in found}
+    return {container.name: container for container in host.at_most(MAX_CONTAINERS, found, "containers")}
 
 
 @fact

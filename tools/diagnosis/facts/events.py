@@ -107,14 +107,13 @@ async def events(host: Host) -> list[Event]:
     if not has_journal:
         asked.append((host.read("kernel_log"), "kernel", "dmesg"))
     paths = [path for path in owners if not is_access_log(path) and not (has_journal and _SYSLOG.fullmatch(path))]
-    for path in sorted(paths, key=lambda path: not host.is_asked_about(owners[path]))[:MAX_LOG_FILES]:
+    paths.sort(key=lambda path: not host.is_asked_about(owners[path]))
+    for path in host.at_most(MAX_LOG_FILES, paths, "log_file"):
         if path in listed and not host.is_root and not listed[path].mode & 0o044:
             host.gaps["log_file", "needs_root"] = ""
         else:
             older = (f"{path}.1",) if f"{path}.1" in listed else ()
             asked.append((host.read("log_file", paths=(*older, path)), owners[path], path))
-    if len(paths) > MAX_LOG_FILES:
-        host.gaps["log_file", "cut"] = ""
     found = []
     for answer, service, source in asked:
         undated = listed[source].modified if source in listed else host.now
@@ -130,7 +129,8 @@ async def container_events(host: Host) -> list[Event]:
     """Those of containers that run, or that ended within the window."""
     recent = (it for it in (await containers(host)).values() if it.is_running or it.time("finished") > host.since)
     recent = (it for it in recent if not it["glimpsed"])
-    chosen = sorted(recent, key=lambda it: (it.is_running, -it.time("started")))[:MAX_CONTAINER_LOGS]
+    ranked = sorted(recent, key=lambda it: (not host.is_asked_about(it.name), it.is_running, -it.time("started")))
+    chosen = host.at_most(MAX_CONTAINER_LOGS, ranked, "container_log")
     asked = [(it, host.read("container_log", runtime=it.runtime, container=it.name)) for it in chosen]
     return [
         event

@@ -101,10 +101,13 @@ async def services(host: Host) -> Services:
     loaded, running = units(host), processes(host)
     found = Services({name: Service(name, unit) for name, unit in (await loaded).items() if name != unit["Id"]})
     table = await running
+    managed = {process.unit for process in table.values()}
     for process in sorted(table.values(), key=lambda it: (it.started, it.pid)):
         if process.state != "Z" and not (process.container and process.container != _own_container(table)):
             name = process.unit or _daemon(process, table)
-            found.setdefault(name, Service(name)).processes.append(process)
+            # A client can have its server's name, as `mariadb` has, and anyone can give a process any.
+            if process.unit or name not in managed:
+                found.setdefault(name, Service(name)).processes.append(process)
     return found
 
 

@@ -33,7 +33,7 @@ _WORD = r"[\w.$/@%+~-]"
 _TOKEN = re.compile(
     rf"(\s*)(?:({_STATUS}|[\w.$]*(?:Error|Exception)\b|[A-Za-z][\w-]*\.service\b)"
     rf"|(<\*>|\[masked:[a-z-]+\]|\b[a-z][a-z0-9+]*://[^\s\"',;)\]>]*|(?<=[\s\"=:(])/[^\s\",;:)'\]]+|[A-Za-z]:\\\S*)"
-    rf"|({_WORD}*[\w/]|[^\x00-\x7f]+|\S))",
+    rf"|({_WORD}*[\w/]|[µμ]s\b|[^\x00-\x7f]+|\S))",
     re.ASCII,
 )
 _NAME = re.compile(
@@ -44,7 +44,7 @@ _NAME = re.compile(
     re.ASCII,
 )
 _VALUE = re.compile(r".*\d|/.|.*/.*/|.+@.|[a-f]{8,}$|.*\.(?:com|net|org|io|cn|local|internal)$")
-_UNIT = re.compile(r"(?:[kmgt]i?b|b|bytes?|[mnµu]?s|secs?|seconds?|min|minutes?|hours?|days?)", re.IGNORECASE)
+_UNIT = re.compile(r"(?:[kmgt]i?b|b|bytes?|[mnµμu]?s|secs?|seconds?|min|minutes?|hours?|days?)", re.IGNORECASE)
 _NAMES_NEXT = frozenset({"user", "database", "table", "role", "host", "interface", "container", "pod", "namespace"})
 _NUMBER = re.compile(r"\d+")
 _DOMAIN = re.compile(r"[a-z-]+(?:\.[a-z-]+){2,}")

@@ -29,6 +29,10 @@ def test_values_and_names_are_blanked():
     }
 
 
+def test_a_span_is_one_value_in_any_unit():
+    assert counts("call took 1.5ms\ncall took 812.3µs\ncall took 9 μs\n") == {"call took <*>": 3}
+
+
 def test_what_says_how_things_went_stays_apart():
     lines = [f"the nightly backup job {word}" for word in ("ran", "began", "waits", "sleeps", "failed")]
     lines += ["result=ok for job", "result=failed for job", "link is up", "link is down"]

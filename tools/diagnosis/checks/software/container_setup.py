@@ -7,6 +7,7 @@ from tools.diagnosis.facts.config import container_config
 from tools.diagnosis.facts.containers import Container, container_listeners, containers
 from tools.diagnosis.facts.processes import processes
 from tools.diagnosis.host import Host
+from tools.diagnosis.trails.addresses import values_of
 from tools.diagnosis.trails.paths import follow_access
 
 MAX_CONTAINERS = 12
@@ -16,9 +17,12 @@ _ONLY_READ = re.compile(r"(?i)conf|/etc|html|static|public|cert|ssl|tls|secret|s
 
 async def check(host: Host) -> None:
     """Where the runtime answers, the containers' logs say whether any of this matters."""
-    running = [it for it in (await containers(host)).values() if it["glimpsed"]][:MAX_CONTAINERS]
-    await host.all(work for it in running for work in (_reach(host, it, running), _volumes(host, it)))
-    await host.all(_old_address(host, it, running) for it in running)
+    running = [it for it in (await containers(host)).values() if it["glimpsed"]]
+    await host.all(
+        work
+        for it in running[:MAX_CONTAINERS]
+        for work in (_reach(host, it, running), _volumes(host, it), _back_ends(host, it, running))
+    )
 
 
 async def _reach(host: Host, it: Container, everyone: list[Container]) -> None:
@@ -42,14 +46,20 @@ async def _volumes(host: Host, it: Container) -> None:
             found.severity, found.bonus = "warning", -10
 
 
-async def _old_address(host: Host, it: Container, everyone: list[Container]) -> None:
-    """With no `resolver`, nginx looks a name up once, when it reads its config."""
+async def _back_ends(host: Host, it: Container, everyone: list[Container]) -> None:
+    """Those that its mounted config calls by a bare name. Which container has that name shows only by its port."""
+    config, listening = await container_config(host, it.name), await container_listeners(host)
     workers = [each for each in (await processes(host)).values() if each.container == it["id"] and each.name == "nginx"]
-    if not workers or (config := await container_config(host, it.name)).find(r"^resolver\s"):
-        return
-    listening, loaded = await container_listeners(host), max(each.started for each in workers)
-    for target in named_in(config, it.name):
+    # With no `resolver`, nginx looks a name up once, when it reads its config.
+    looked_up = max(each.started for each in workers) if workers and not config.find(r"^resolver\s") else host.now
+    for target in named_in(config, it.name) if listening and it.networks else ():
+        if not target.port or re.search("[.:/]|^localhost$", target.name):
+            continue
         servers = [other for other in everyone if any(target.port == at.port for at in listening.get(other.name, ()))]
-        if "." not in target.name and servers and all(other.time("started") > loaded + 1 for other in servers):
-            line = str(target.setting)
+        line = str(target.setting)
+        if not servers:
+            ports = sorted({at.port for other in everyone if other is not it for at in listening.get(other.name, ())})
+            others = ", ".join(map(str, ports[:8]))
+            host.report("container_port_unserved", line, service=it.name, others=others).values |= values_of(target)
+        elif all(other.time("started") > looked_up + 1 for other in servers):
             host.report("container_may_have_moved", line, service=it.name, name=target.name, other=servers[0].name)

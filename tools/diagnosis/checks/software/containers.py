@@ -18,6 +18,8 @@ async def check(host: Host) -> None:
     if not everyone and not host.is_root and (await services(host)).running("docker"):
         host.gaps["containers", "needs_root"] = ""
     for it in everyone:
+        if it["glimpsed"] and it.time("started") > min(other.time("started") for other in everyone) + 20:
+            host.changed("service_started", it.time("started"), service=it.name)
         host.changed("container_made", it.time("created"), service=it.name, image=it["image"])
     lasting = [it for it in everyone if it.is_running or it["status"] == "restarting"][:MAX_FOLLOWED]
     await host.all([*(_state(host, it) for it in everyone), *(_links(host, it) for it in lasting)])

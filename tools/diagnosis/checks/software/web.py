@@ -40,7 +40,7 @@ async def check(host: Host) -> None:
     await host.all(
         [
             *(_visit_all(host, name) for name in servers),
-            *(_statuses(host, *log) for log in logs[:MAX_ACCESS_LOGS]),
+            *(_statuses(host, *log) for log in host.at_most(MAX_ACCESS_LOGS, logs, "access_log")),
             _visit_containers(host),
         ]
     )
@@ -72,7 +72,7 @@ async def _visit_all(host: Host, service: str) -> None:
     if config.find(r"^(proxy|fastcgi|uwsgi)_pass\s") and not config.find(r"^client_max_body_size\s"):
         host.report("uploads_at_default", service=service)
     named = {port for port, name in sites if name}
-    chosen = [it for it in sites.values() if it.name or it.port not in named][:MAX_SITES]
+    chosen = host.at_most(MAX_SITES, [it for it in sites.values() if it.name or it.port not in named], "http")
     tls = (check_served(host, it.service, it.address, it.port, it.name, config) for it in chosen if it.is_tls)
     await host.all([*(_visit(host, site) for site in chosen), *tls])
 
@@ -91,7 +91,7 @@ async def _visit_containers(host: Host) -> None:
         for address, port, inner in it.published
         if it.is_running and inner in (80, 443, 8000, 8080) and ":" not in address
     ]
-    await host.all(_visit(host, site) for site in sites[:MAX_SITES])
+    await host.all(_visit(host, site) for site in host.at_most(MAX_SITES, sites, "http"))
 
 
 async def _visit(host: Host, site: Site) -> None:
