@@ -31,9 +31,11 @@ _ACTIONS = {"ctrl+r": "rename", "ctrl+d": "delete"}
 def _search_a_while(search: Search, waiting: deque[SessionInfo], most: int) -> list[SessionInfo]:
     found: list[SessionInfo] = []
     until = time.monotonic() + _SLICE
-    while waiting and len(found) < most and time.monotonic() < until:
+    while waiting and len(found) < most:
         if search.finds((session := waiting.popleft()).path):
             found.append(session)
+        if time.monotonic() >= until:
+            break
     return found
 
 
