@@ -1,5 +1,6 @@
 import pytest
 
+from getssh.cli.main import main
 from tests.docs.manual import block
 from tests.getssh.tui import conftest as app
 
@@ -13,3 +14,17 @@ def web(sshd, home):
     (home.parent / ".ssh").mkdir()
     (home.parent / ".ssh/config").symlink_to(sshd.ssh_config)
     return block("fleet").text
+
+
+@pytest.fixture
+def printed(capsys, monkeypatch, tmp_path):
+    """The stdout of a command. It runs in this process, which spares the start of another."""
+
+    def printed(*arguments, stdin=""):
+        (tmp_path / "stdin").write_text(stdin)
+        with (tmp_path / "stdin").open() as file:
+            monkeypatch.setattr("sys.stdin", file)
+            main([*map(str, arguments)])
+        return capsys.readouterr().out
+
+    return printed

@@ -7,7 +7,6 @@ import tomllib
 import pytest
 import tomlkit
 
-from getssh.cli.main import main
 from tests.docs.manual import ROOT, block, exchanges, play, shell, shows
 from tests.docs.scripts import UPGRADE
 from tests.lab.driver import collect, open_agent
@@ -109,13 +108,13 @@ def test_a_local_model(provider_server, home):
 
 
 @pytest.mark.parametrize("route", ["bedrock anthropic", "vertex anthropic", "azure responses"])
-def test_a_company_cloud(cloud, home, capsys, route):
+def test_a_company_cloud(cloud, home, printed, route):
     """In this process, where the fixture lets nothing but loopback be reached."""
     name = route.split()[0]
     cloud.configure(route)
     entry = write_config(home, "cloud-config", name, preset=name, base_url=cloud.server.url, sign_in=True)
     [(command, _)] = exchanges(block("cloud-doctor").text)
-    assert main(shlex.split(command.replace("bedrock", name))[1:]) == 0
+    report = printed(*shlex.split(command.replace("bedrock", name))[1:])
     shown = {name: "bedrock", entry["model"]: "eu.anthropic.claude-opus-5-5"}
-    shows("cloud-doctor", f"$ {command}\n{capsys.readouterr().out}", shown)
+    shows("cloud-doctor", f"$ {command}\n{report}", shown)
     assert name in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]

@@ -7,6 +7,7 @@ from typing import get_args
 
 import pytest
 
+from providers.catalogue.preset import presets
 from sessions.records import Record
 from tests.docs.manual import blocks, prose
 from tools.builtin.registry import registered_tools
@@ -18,7 +19,7 @@ OFFERED = {tool.name: tool for tool in registered_tools() if tool.name not in ("
 def rows(page, heading):
     """Of the table whose first heading this is: the code spans of each cell."""
     table = re.search(rf"^\| {re.escape(heading)} \|.*\n.*\n((?:\|.*\n)+)", prose(page), re.MULTILINE)[1]
-    return [[re.findall("`([^`]+)`", cell) for cell in row.split(" | ")] for row in table.splitlines()]
+    return [[re.findall("`([^`]+)`", cell) for cell in re.split(r"(?<!\\)\|", row)[1:-1]] for row in table.splitlines()]
 
 
 def test_the_sample_commands_have_their_class():
@@ -57,3 +58,11 @@ def test_a_sample_call_fits_a_tool(call):
     arguments = json.loads(call.text)
     [tool] = [it for it in OFFERED.values() if set(arguments) <= {name.rstrip("?") for name in arguments_of(it)}]
     tool.arguments.model_validate(arguments)
+
+
+def test_the_vendors_have_these_key_variables_and_default_models():
+    for names, variables, default, _ in rows("providers.md", "Provider"):
+        real = [presets()[name] for name in names]
+        assert variables == [variable for preset in real for variable in preset.key_variables]
+        assert default == [preset.default_model for preset in real if preset.default_model]
+    assert [name for name in presets() if f"`{name}`" not in prose("providers.md")] == []

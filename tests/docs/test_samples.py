@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.docs.manual import block, play, shows
-from tests.lab.driver import getssh
 from tests.lab.provider_server import Fail, Say, run
 
 pytestmark = pytest.mark.slow
@@ -56,13 +55,13 @@ def shape(value):
     return [shape(inner) for inner in value] if isinstance(value, list) else None
 
 
-def test_the_json_events_have_the_fields_that_are_shown(provider_server, home):
+def test_the_json_events_have_the_fields_that_are_shown(provider_server, home, printed):
     provider_server.configure(home)
     first = Say(thinking="Hm.", calls=[run("echo hi", background=True)])
     provider_server.script(Fail("rate_limit"), first)
     provider_server.otherwise = Fail("billing")
-    real = getssh("run", "--json", "--allow", "reads", "go", stdin=b"long\n" * 20_000).events
-    first_of_each = {event["type"]: shape(event) for event in reversed(real)}
+    real = printed("run", "--json", "--allow", "reads", "go", stdin="long\n" * 13_000)
+    first_of_each = {event["type"]: shape(event) for event in map(json.loads, reversed(real.splitlines()))}
     assert {
         event["type"]: shape(event) for event in map(json.loads, block("events").text.splitlines())
     } == first_of_each
