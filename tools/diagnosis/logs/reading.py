@@ -1,5 +1,6 @@
 """One source on one host: finds it, holds its files to the rules, and has it reduced."""
 
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,7 @@ from tools.diagnosis.logs import sources
 from tools.diagnosis.logs.reducer import MOST_GROUPS, REPLY_BYTES, Reduced, read_reduced, reducer
 from tools.diagnosis.logs.sources import LogFile
 from tools.diagnosis.logs.times import parse_time
+from tools.hosts.containers import Container
 from tools.policy.files import is_secret
 from tools.shell.command import Command, RawResult
 from tools.step import READ_TIMEOUT, HostResult, Plan, Status
@@ -38,6 +40,8 @@ class Located:
     producer: str = ""
     reducer: str = ""
     files: tuple[LogFile, ...] = ()
+    outside: Container | None = None
+    """A container whose own output is read, by its runtime on its host."""
 
     @property
     def command(self) -> str:
@@ -58,8 +62,9 @@ class LogReader:
         self.finds += filter(None, [sources.find_files(query.source)])
 
     async def locate(self, host: str) -> Located:
-        command = self._command("\n".join([*self.finds, "true"]), READ_TIMEOUT)
-        reply = await self._context.shell.script(host, command, limit=_LISTING_BYTES)
+        outside = self._outside(host)
+        finds = "date +%s" if outside else "\n".join([*self.finds, "true"])
+        reply = await self._script(host, outside and outside._replace(sudo=False), finds, READ_TIMEOUT, _LISTING_BYTES)
         if len(reply.stdout) >= _LISTING_BYTES:
             return Located(HostResult(host, "failed", note="The source matches thousands of files. Narrow it."))
         if reply.status != "ok" or not (found := sources.read_found(reply.stdout, self._reads)):
@@ -67,6 +72,11 @@ class LogReader:
         since, until = (parse_time(text, found.now) if text else 0 for text in (self._query.since, self._query.until))
         most = MOST_GROUPS if len(self._plan.hosts) <= 4 else _GROUPS_OF_MANY_HOSTS
         reduce = reducer(since, until, search=self._query.search, most=most, encoding=self._encoding(host))
+        if outside:
+            read = shlex.join(outside.log_words())
+            if denial := self._context.policy.denial([outside.host], command=read, sudo=outside.sudo, tool=TOOL):
+                return Located(HostResult(host, "denied", note=f"Not read: {denial}."))
+            return Located(HostResult(host, "ok"), sources.read_service(read, since, found.now), reduce, (), outside)
         if found.services:
             also = f"It also has files, such as {found.files[-1].named}." if found.files else ""
             result = HostResult(host, "ok", note=also if sources.is_vague(self._query.source) else "")
@@ -78,8 +88,7 @@ class LogReader:
 
     async def read(self, located: Located) -> tuple[HostResult, Reduced | None]:
         host = located.result.host
-        command = self._command(located.command, TIMEOUT)
-        reply = await self._context.shell.script(host, command, limit=REPLY_BYTES)
+        reply = await self._script(host, located.outside, located.command, TIMEOUT, REPLY_BYTES)
         log = read_reduced(reply.stdout.decode(self._encoding(host), "replace"), self._context.masker.mask)
         if reply.status != "ok" or not log:
             return self._failure(host, reply), None
@@ -125,8 +134,17 @@ class LogReader:
                 return denial
         return ""
 
-    def _command(self, text: str, timeout: float) -> Command:
-        return Command.of(self._plan, text, timeout, purpose=f"read {self._query.source}")
+    def _outside(self, host: str) -> Container | None:
+        """A container's journal is what it prints, which can be had though it has stopped or has no shell."""
+        inside = self._context.scope.inventory.container(host)
+        names = ("journal", "stdout", *inside.path[-1:]) if inside else ()
+        return self._context.shell.containers.seen(host) if self._query.source.lower() in names else None
+
+    async def _script(self, host: str, outside: Container | None, text: str, timeout: float, limit: int) -> RawResult:
+        command = Command.of(self._plan, text, timeout, purpose=f"read {self._query.source}")
+        if outside:
+            host, command = outside.host, replace(command, sudo=outside.sudo, sudo_user=None)
+        return await self._context.shell.script(host, command, limit=limit)
 
     def _denial(self, hosts: tuple[str, ...], command: str, path: str = "") -> str:
         return self._context.policy.denial(hosts, command=command, path=path, sudo=self._plan.sudo, tool=TOOL) or ""
