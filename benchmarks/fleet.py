@@ -1,6 +1,8 @@
 """One command on 20 and 200 loopback hosts, beside pdsh and Ansible. Linux only.
 
 python -m benchmarks.fleet [--runs N] [--hosts N N]
+
+getssh alone then runs on ten times the larger number, for which the servers need about 6 GB of memory.
 """
 
 import argparse
@@ -66,8 +68,8 @@ def fleet(folder, size):
         yield first.ssh_config, list(addresses)
 
 
-def getssh_exec(config, hosts):
-    return [GETSSH, "exec", "--json", "-F", str(config), "-H", fold(hosts), "--", COMMAND]
+def getssh_exec(config, hosts, command=COMMAND):
+    return [GETSSH, "exec", "--json", "-F", str(config), "-H", fold(hosts), "--", command]
 
 
 def pdsh(config, hosts, *options):
@@ -179,7 +181,7 @@ def print_table(*rows):
     print(heading, "|---" * len(rows[0]) + "|", *body, "", sep="\n")
 
 
-def report(results, memory, read):
+def report(results, memory, read, tenfold):
     (few, small), (many, large) = results.items()
     print_table(
         ["Client", *(f"{size} hosts, {figure} s" for size in results for figure in ("wall", "CPU"))],
@@ -191,8 +193,10 @@ def report(results, memory, read):
         ("First contact, CPU against pdsh", ours.cpu / large[PDSH].cpu, 0.25),
         ("First contact, wall time against Ansible", ours.wall / large[ANSIBLE].wall, 0.4),
         ("First contact, wall time against pdsh with curve25519", ours.wall / large[PDSH_CURVE].wall, 1),
+        (f"The same at {few} hosts", small[GETSSH_COLD].wall / small[PDSH_CURVE].wall, 1.3),
         ("A further command against pdsh over ControlMasters", large[GETSSH_WARM].wall / large[PDSH_WARM].wall, 1),
         (f"Wall time against {few} hosts", ours.wall / small[GETSSH_COLD].wall, many / few),
+        (f"CPU for {10 * many:,} hosts ({tenfold:.1f} s) against these", tenfold / ours.cpu, 11),
         ("Peak memory, MB", memory, 150),
         (f"One warm read ({read[0] * 1e3:.1f} ms) against ssh ({read[1] * 1e3:.1f} ms)", read[0] / read[1], 2),
     ]
@@ -211,7 +215,9 @@ def main():
         os.environ.update(HOME=folder, GETSSH_HOME=f"{folder}/getssh")
         with fleet(Path(folder), max(options.hosts)) as (config, hosts):
             results = {size: compare(config, hosts[:size], options.runs) for size in sorted(options.hosts)}
-            report(results, peak_megabytes(getssh_exec(config, hosts)), warm_read(config, hosts[0]))
+            memory, read = peak_megabytes(getssh_exec(config, hosts)), warm_read(config, hosts[0])
+        with fleet(Path(folder, "tenfold"), 10 * max(options.hosts)) as (config, hosts):
+            report(results, memory, read, measure(getssh_exec(config, hosts), len(hosts)).cpu)
 
 
 if __name__ == "__main__":
