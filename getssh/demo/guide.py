@@ -106,20 +106,20 @@ class GuidedApp(GetsshApp):
         earlier, self.stage = self.stage, self._stage_of(Ledger(controller.agent.records))
         if self.stage is not earlier or self.stage is not DONE:
             controller.show(_hint(self.stage))
-        if not self.composer.text:
+        if not self.composer.text.strip():  # an Enter during start-up leaves an empty line
             self.composer.fill(self.stage.typed)
         self._show_top_line()
 
     def _stage_of(self, ledger: Ledger) -> Stage:
-        steps = ledger.steps.values()
-        done = [it.decision.step.tool for it in steps if it.decision and it.result and it.result.status == "ok"]
-        write = next((tool for tool in reversed(done) if tool in ("edit_file", "undo")), None)
+        ended = [(it.decision.step.tool, it.result.status) for it in ledger.steps.values() if it.decision and it.result]
+        write = next((it for it, status in reversed(ended) if it in ("edit_file", "undo") and status == "ok"), None)
+        has_looked = ("survey", "ok") in ended or ("survey", "failed") in ended
         if self.options.resume:
             return DONE if write == "edit_file" or self.stage is DONE else RESUMED
-        return QUIT if write == "undo" else UNDO if write else EDIT if "survey" in done else SURVEY
+        return QUIT if write == "undo" else UNDO if write else EDIT if has_looked else SURVEY
 
     def _show_top_line(self) -> None:
-        title = Text(f"Demo {self.stage.title if self.stage else ''}", "bold magenta")
+        title = Text(f" Demo {self.stage.title if self.stage else ''} ", "bold reverse cyan")
         status = (str(self._status or "no answer"), "bold green" if self._status == 200 else "bold red")
         self._top_line.show(title, Text.assemble((f"localhost:{self._shop.port}/checkout ", "dim"), status))
 
@@ -136,6 +136,7 @@ def _opening(shop: Shop) -> Entry:
 
 def _hint(stage: Stage) -> Entry:
     def draw(width: int) -> list[Strip]:
-        return [BLANK, *wrapped(Text(stage.advice, "magenta"), min(width, PROSE_WIDTH), Text("Demo ", "bold magenta"))]
+        label = Text.assemble((" Demo ", "bold reverse cyan"), " ")
+        return [BLANK, *wrapped(Text(stage.advice, "cyan"), min(width, PROSE_WIDTH), label)]
 
     return Drawn(draw, stage.advice)

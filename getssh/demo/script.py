@@ -39,7 +39,7 @@ class Script(OfflineProvider):
         if not steps:
             words = "I would start with a survey, which only reads. Nothing runs until you press `y` on its card."
             return words, [_call("survey", focus=symptom[:1000], why="Find out why checkout fails.")]
-        if steps[-1].status != "ok":
+        if steps[-1].status not in ("ok", "failed"):
             return _not_done(steps[-1])
         if not self._is_broken():
             return f"`shop.conf` no longer names {shop.wrong}, so the demo's fault is gone.", []
@@ -51,9 +51,8 @@ class Script(OfflineProvider):
             words = "The survey did not find it here: it needs Linux, for one. So I read the shop's log and configs."
             command = "tail -n 2 shop.log shop.conf stock.conf"
             return words, [_call("run", command=command, why="Compare the shop's error with both configs.")]
-        if cause is findings[0]:
-            return "That is the cause. The survey found it by itself, from the shop's process, config and log.", []
-        return f"The survey also saw other things on this machine. Of the shop it says: {prose(cause.summary)}", []
+        others = " Its other findings are real too, and are about this machine." if len(findings) > 1 else ""
+        return f"The survey found the cause by itself.{others}\n\n**{prose(cause.summary)}**", []
 
     def _fix(self, steps: Sequence[Step]) -> _Said:
         shop = self._shop
