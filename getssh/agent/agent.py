@@ -118,9 +118,9 @@ class Agent:
 
         return self._executor.perform(turn)
 
-    def steer(self, text: str, images: Sequence[Image] = ()) -> None:
+    def steer(self, text: str, images: Sequence[Image] = (), piped: str = "") -> None:
         """Put a message into the turn's next request. Until then no change starts, and a card is set aside."""
-        self._send(replace(self._accept(text, images, ""), steering=True))
+        self._send(replace(self._accept(text, images, piped), steering=True))
         self._executor.calls.message_waiting.set()
 
     def wake(self) -> Events:

@@ -53,6 +53,7 @@ class Controller:
     agent: Agent
     feed: Feed
     images: list[Image]
+    files: list[str]
     _turns: Turns
 
     def __init__(self, window: Window) -> None:
@@ -106,7 +107,7 @@ class Controller:
             self.opened.set()
         self.agent, self.feed, self._window.options = agent, feed, options
         self._turns = Turns(agent, self._window, self._after_work, lambda text: complain(self, text))
-        self.images = self._turns.images
+        self.images, self.files = self._turns.images, self._turns.files
         self._listening.enter_context(agent.subscribe(self._follow))
         agent.steps.before_secrets(self._window.held_typing.hold)
         self._activity = status.Activity(next(reversed(agent.records)))
@@ -270,6 +271,6 @@ class Controller:
         line = self._activity.line(self.agent) if working else Text()
         if not self.busy:
             line = self._activity.idle_line() or status.jobs_line(self.agent)
-        self._window.activity.show(line, status.pending(self._turns.queued, self.images))
+        self._window.activity.show(line, status.pending(self._turns.queued, self.images, self.files))
         if working or self.agent.steps.running:
             self._paint_soon(FRAME if working else QUIET_FRAME)

@@ -90,15 +90,14 @@ def jobs_line(agent: Agent) -> Text:
     return Text.assemble(("● ", "cyan"), dotted([key_hints(("Ctrl+L", "jobs")), *listed]))
 
 
-def pending(queued: Sequence[str], images: Sequence[Image]) -> Text:
+def pending(queued: Sequence[str], images: Sequence[Image], files: Sequence[str] = ()) -> Text:
     """What waits to be sent."""
     first = Text(one_line(queued[0][:100]) if queued else "")
     first.truncate(24, overflow="ellipsis")
     more = f" +{len(queued) - 1}" if len(queued) > 1 else ""
     waiting = f"queued: {first}{more}" if queued else ""
-    return dotted(
-        [Text(waiting, "yellow"), Text(f"{counted(len(images), 'image')} attached" if images else "", "cyan")]
-    )
+    attached = " and ".join(counted(len(them), noun) for noun, them in (("image", images), ("file", files)) if them)
+    return dotted([Text(waiting, "yellow"), Text(f"{attached} attached" if attached else "", "cyan")])
 
 
 def short_count(tokens: int) -> str:

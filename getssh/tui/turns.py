@@ -27,7 +27,8 @@ class Turns:
         self._on_end = on_end
         self._complain = complain
         self.images: list[Image] = []
-        """For the next message."""
+        self.files: list[str] = []
+        """For the next message: each masked, and under its heading."""
         self.queued: list[str] = []
         """Messages that wait for work in which the model has no part, such as /compact, to end."""
         self.in_turn = False
@@ -53,6 +54,7 @@ class Turns:
         if isinstance(event, Prompt):
             self._unwritten = ""
             self.images.clear()
+            self.files.clear()
         elif isinstance(event, Result) and (job := self._agent.steps.job(event.call)):
             if event.status != "cancelled":
                 words = f"{job.why or job.tool} on {host_list(job.hosts)}: {status_words(event.status)}"
@@ -69,10 +71,10 @@ class Turns:
             text = self.queued.pop(0)
             if not self.in_turn:
                 self._unwritten = text
-                self.start(self._agent.ask(text.strip("\n"), tuple(self.images)))
+                self.start(self._agent.ask(text.strip("\n"), tuple(self.images), "".join(self.files)))
                 continue
             try:
-                self._agent.steer(text.strip("\n"), tuple(self.images))
+                self._agent.steer(text.strip("\n"), tuple(self.images), "".join(self.files))
             except EXPECTED as error:
                 self._complain(str(error))
                 self._give_back([text])

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from getssh.agent.user_input import piped_room
 from getssh.errors import UsageError
 from getssh.failures import EXPECTED
 from getssh.terminal_text import one_line, printable
@@ -136,13 +137,27 @@ async def _image(ui: Ui, name: str) -> None:
     elif model.vision is False:
         raise UsageError(f"{model.id} cannot read images. /model chooses one that can.")
     else:
-        # A terminal quotes or escapes the name of a file that is dropped on it.
-        if name[0] in "'\"" or "\\ " in name:
-            try:
-                name = " ".join(shlex.split(name))
-            except ValueError as error:
-                raise UsageError(f"Cannot read that file name: {error}.") from None
-        ui.images.append(await asyncio.to_thread(load_image, name))
+        ui.images.append(await asyncio.to_thread(load_image, _file_name(name)))
+
+
+@command("file", "Attach a text file to the next message; none drops them", "FILE")
+async def _file(ui: Ui, name: str) -> None:
+    from getssh.attachments import load_text
+
+    if name == "none":
+        ui.files.clear()
+        return
+    await ui.agent.know_keys()
+    room = max(piped_room(ui.agent.provider.model) - len("".join(ui.files).encode()), 0)
+    ui.files.append(await asyncio.to_thread(load_text, _file_name(name), ui.agent.mask, room))
+
+
+def _file_name(typed: str) -> str:
+    """A terminal quotes or escapes the name of a file that is dropped on it."""
+    try:
+        return " ".join(shlex.split(typed)) if typed[0] in "'\"" or "\\ " in typed else typed
+    except ValueError as error:
+        raise UsageError(f"Cannot read that file name: {error}.") from None
 
 
 @command("sessions", "Open, search, rename or delete a session", "[words]")
@@ -187,7 +202,7 @@ def _turn_command(name: str, method: str, help: str) -> None:
 
 
 _turn_command("retry", "retry", "Ask the model again, rerunning no step")
-_turn_command("undo", "undo", "Restore the file that was last changed")
+_turn_command("undo", "undo", "Restore the files that were last changed")
 _turn_command("recover", "recover", "Find out what became of interrupted steps")
 _turn_command("continue", "continue_rollout", "Go on with a rollout where it stopped")
 _turn_command("compact", "compact", "Summarise the conversation to make room")

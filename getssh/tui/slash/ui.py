@@ -23,7 +23,8 @@ class Ui(Protocol):
     transcript: LineView
     composer: Composer
     images: list[Image]
-    """For the next message."""
+    files: list[str]
+    """Both for the next message."""
 
     async def ask(self, panel: Panel[T]) -> T:
         """Put a question in the dock."""

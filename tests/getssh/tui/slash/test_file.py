@@ -1,0 +1,17 @@
+TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+async def test_files_go_masked_with_the_next_message_only(open_app, provider_server, home, tmp_path):
+    provider_server.configure(home)
+    (tmp_path / "a b.conf").write_text(f"\ufeffport=80\r\ntoken {TOKEN}\r\n")
+    (tmp_path / "binary").write_bytes(b"\0\1")
+    (tmp_path / "long").write_text("a line\n" * 10_000)
+    async with open_app(size=(160, 40)) as user:
+        for name, said in ("binary", "not UTF-8 text"), ("long", "is larger than"), ("a\\ b.conf", "1 file attached"):
+            user.send(f"/file {tmp_path}/{name}")
+            await user.see(said)
+        user.send("look")
+        await user.finish(f"+ file {tmp_path}/a b.conf", "Done.")
+        assert "attached" not in user.screen
+    sent = provider_server.requests[0].text
+    assert "a b.conf ===\nport=80\ntoken [masked" in sent and TOKEN not in sent
