@@ -35,6 +35,10 @@ def project(tmp_path_factory):
             "templated ansible_user='{{ admin }}' ansible_host=\"{{ hostvars['gate'].ansible_host }}\"\n"
             "root ansible_become=true ansible_become_method=su ansible_password='{{ undefined }}'\n"
             "wrapped ansible_ssh_executable=./tunnel.sh\nswitch ansible_connection=local ansible_network_os=ios\n"
+            "app ansible_connection=community.docker.docker ansible_host=shop-app ansible_user=www\n"
+            "cache ansible_connection=podman\nfar ansible_connection=docker ansible_docker_extra_args=-H=far\n"
+            "pod ansible_connection=kubectl ansible_kubectl_namespace=shop ansible_kubectl_pod='api-{{ 0 }}' "
+            "ansible_kubectl_container=web ansible_kubectl_context=prod\nstray ansible_connection=kubectl\n"
             "[control]\nbox ansible_connection=local\n[local]\nvm1\n[locked]\ndb1\n",
         },
     )
@@ -59,6 +63,16 @@ def test_a_host_with_a_local_connection_is_this_machine_under_its_own_name(inven
     assert inventory.expand("box") == inventory.expand("control") == Scope(inventory).resolve("box") == ("local",)
     assert inventory.matches("box", "local")
     assert not {"box", "local"} & set(inventory.expand("*"))
+
+
+def test_a_container_or_a_pod_is_known_by_getsshs_name_for_it(inventory):
+    app, pod = "local/docker/shop-app", "local/kube/shop/api-0/web"
+    assert inventory.expand("app,cache,pod") == Scope(inventory).resolve("app,cache,pod")
+    assert inventory.expand("app,cache,pod") == (app, "local/podman/cache", pod)
+    assert (inventory.ansible_host(app).account, inventory.ansible_host(pod).context) == ("www", "prod")
+    assert inventory.matches("pod", pod) and not {app, pod} & set(inventory.expand("*"))
+    assert "ansible_docker_extra_args" in inventory.ansible_host("far").problem
+    assert "ansible_kubectl_namespace" in inventory.ansible_host("stray").problem
 
 
 def test_a_group_whose_name_is_taken_has_another(inventory):
