@@ -1,19 +1,23 @@
 """The recipes of docs/recipes.md that need systemd, apt and sudo, run as the page has them."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.docs.manual import block, shell
+from tests.docs.manual import block, shell, shows
 from tests.docs.scripts import UPGRADE
+from tests.getssh.tui import conftest as app
 from tests.lab.driver import ScriptedUser, collect, open_agent
 from tests.lab.hosts.image import server_image
 from tests.lab.hosts.lab import Lab
 from tests.lab.programs import GETSSH
 from tests.lab.provider_server import call
+from tests.lab.sshd import wait_until
 
 pytestmark = pytest.mark.timeout(900)
+open_app = app.open_app
 
 PENDING_UPGRADE = r"""
 mkdir -p /srv/packages/shop/DEBIAN; cd /srv/packages
@@ -27,6 +31,20 @@ build 1; dpkg -i shop.deb; build 2
 rm -f /etc/apt/sources.list.d/*
 echo 'deb [trusted=yes] file:/srv/packages ./' > /etc/apt/sources.list
 """
+NEW_PAIR = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=site -set_serial 1 -keyout site.key -out site.crt -days"
+TLS_SITE = "server { listen 443 ssl; ssl_certificate tls/site.crt; ssl_certificate_key tls/site.key; }"
+ROTATE = call(
+    "copy",
+    from_hosts=["local"],
+    paths=["~/renewed/site.crt", "~/renewed/site.key"],
+    to_hosts=["web"],
+    to="/etc/nginx/tls/",
+    sudo=True,
+    validate="nginx -t",
+    reload="systemctl reload nginx",
+    check="openssl s_client -connect localhost:443 | openssl x509 -checkend 2592000",
+    why="Install the renewed certificate.",
+)
 
 
 @pytest.fixture(scope="module")
@@ -79,3 +97,34 @@ async def test_patching_stops_at_a_sick_host_and_goes_on_once_it_is_well(hosts, 
     assert (versions(), len(user.cards)) == (["2", "2", "2"], 2)
     assert shell(block("patch-export").text).returncode == 0
     assert UPGRADE.arguments["command"] in (home.parent / "patch.yml").read_text()
+
+
+async def test_a_certificate_is_rotated_taken_back_and_rotated_by_hand(hosts, provider_server, home, open_app):
+    def served():
+        [expiry] = [line for line in shell(block("certificate-look").text).stdout.splitlines() if "notAfter" in line]
+        return expiry
+
+    hosts[0].run(f"mkdir /etc/nginx/tls; cd /etc/nginx/tls; {NEW_PAIR} 5")
+    old_pair = hosts[0].run("tar -C /etc/nginx -c tls | base64").encode()
+    for host in hosts:
+        host.run(f"cd /etc/nginx; base64 -d | tar -x; echo '{TLS_SITE}' > conf.d/tls.conf", old_pair)
+        host.run("systemctl restart nginx")
+    (renewed := home.parent / "renewed").mkdir()
+    subprocess.run([*NEW_PAIR.split(), "90"], cwd=renewed, check=True, capture_output=True)
+    old, new = served(), shell("openssl x509 -noout -enddate -in renewed/site.crt").stdout.strip()
+
+    provider_server.script(ROTATE)
+    async with open_app(size=(80, 40), hosts="web") as user:
+        user.send("Install the certificate.")
+        await user.question("nginx -t")
+        shows("certificate-card", user.screen)
+        user.press("y")
+        await user.finish("Done.")
+    assert served() == new != old
+    assert (renewed / "site.key").read_text().splitlines()[1] not in provider_server.requests[-1].text
+    async with open_agent(resume="last") as agent:
+        await collect(agent.undo())
+    assert served() == old
+
+    assert shell(block("certificate-by-hand").text).returncode == 0
+    wait_until(lambda: served() == new)
