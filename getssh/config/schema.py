@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -87,24 +88,25 @@ class Config(BaseModel):
         merged._included_groups = self._included_groups | dict.fromkeys(team.groups, file)
         return merged
 
-    def inventory(self, ssh_config: Path | None) -> Inventory:
+    def inventory(self, ssh_config: Path | None, hidden_env: Collection[str] = ()) -> Inventory:
+        """`hidden_env` names the variables that Ansible, and so its inventory scripts, are not given."""
         if self._included_groups:
-            without = self._own_inventory(ssh_config)
+            without = self._own_inventory(ssh_config, hidden_env)
             for group, file in self._included_groups.items():
                 if without.is_known(group) or without.members(group) is not None:
                     raise UsageError(f"{file}: groups.{group}: a host or an Ansible group already has this name.")
-        return Inventory(self.groups, self.hosts, self._ansible_files, ssh_config)
+        return Inventory(self.groups, self.hosts, self._ansible_files, ssh_config, hidden_env)
 
     def hosts_of_others(self, inventory: Inventory) -> list[str]:
         """The hosts that only an included folder names. A `git pull` must not make a probe of one a read."""
         if not self._included_groups:
             return []
-        own = self._own_inventory(inventory.ssh_config)
+        own = self._own_inventory(inventory.ssh_config, inventory.hidden_env)
         return [host for host in inventory.names() if not own.is_known(host)]
 
-    def _own_inventory(self, ssh_config: Path | None) -> Inventory:
+    def _own_inventory(self, ssh_config: Path | None, hidden_env: Collection[str]) -> Inventory:
         own = {name: members for name, members in self.groups.items() if name not in self._included_groups}
-        return Inventory(own, {}, self._ansible_files, ssh_config)
+        return Inventory(own, {}, self._ansible_files, ssh_config, hidden_env)
 
     @property
     def _ansible_files(self) -> list[Path]:

@@ -85,10 +85,15 @@ class SessionMemory:
         return replace(outcome, views=views, text="\n".join([outcome.text, *told[:2]]) if outcome.text else "")
 
     async def _past(self, seconds: float) -> tuple[list[Digest], int]:
-        allowed = {host_key(host) for host in self._context.scope.hosts}
+        scope = self._context.scope
+        allowed = {host_key(host) for host in scope.hosts}
+
+        def is_allowed(host: str) -> bool:
+            return host_key(host) in allowed or scope.has_container(host)
+
         every, unread = await asyncio.to_thread(recall.digests, self._journal.parent, seconds)
         others = (it for it in every if it.id != self._journal.stem)
-        return [it for it in others if allowed.issuperset(map(host_key, it.hosts))], unread
+        return [it for it in others if all(map(is_allowed, it.hosts))], unread
 
 
 def _day(past: Digest) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from getssh.config.provider_lookup import key_variables
 from getssh.config.schema import Config
 from getssh.options import Options
 from getssh.steps.session import Session
@@ -11,7 +12,7 @@ from tools.hosts.scope import Scope
 def choose_scope(config: Config, options: Options, session: Session) -> Scope:
     stored = session.scope
     stored_config = Path(stored.ssh_config) if stored and stored.ssh_config else None
-    inventory = config.inventory(options.ssh_config or stored_config)
+    inventory = config.inventory(options.ssh_config or stored_config, key_variables(config))
     if options.hosts is not None:
         return Scope(inventory, inventory.expand(options.hosts))
     return Scope(inventory, stored.hosts if stored else None)

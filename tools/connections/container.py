@@ -17,10 +17,11 @@ START_TIMEOUT = 60
 _LEAST_TIMEOUT = 20
 _NOISE_KEPT = 4000
 # A runtime's exit status may be its own, and kubectl can exit 0 on a lost link, so the true one is sent behind a tag.
+# A shell that cannot find a command's processes, as without awk, kills itself. The group is then ended from here.
 # With no newline, backslash or `!`, this means the same to any login shell that passes it on.
 _WRAPPER = (
     'export GETSSH_CONTAINER=1; trap : HUP INT TERM; echo "<$0>2" >&2; echo "<$0>1"; '
-    '(eval "set --; $1"); echo "<$0>exit $?" >&2'
+    '(eval "set --; $1"); s=$?; [ $s = 137 ] && kill -s TERM -- -$$ 2>/dev/null; echo "<$0>exit $s" >&2'
 )
 _LOGIN_SHELL = "command -v bash >/dev/null && exec bash; exec sh"
 _NO_SHELL = re.compile(r"""["`']sh["`']:? .*not found|executable file not found""")

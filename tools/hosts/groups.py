@@ -1,6 +1,6 @@
 """Groups, of the config and of Ansible: the hosts that a name stands for, and whether it covers a given one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -29,8 +29,10 @@ ANSIBLE = "ansible:"
 class Groups(Sources):
     """The sources' hosts and groups, with those of the config."""
 
-    def __init__(self, groups: dict[str, list[str]], ansible: list[Path], ssh_config: Path | None) -> None:
-        super().__init__(ansible, ssh_config)
+    def __init__(
+        self, groups: dict[str, list[str]], ansible: list[Path], ssh_config: Path | None, hidden_env: Collection[str]
+    ) -> None:
+        super().__init__(ansible, ssh_config, hidden_env)
         self._groups = groups
         self._group_names = Names(self._groups)
         self._members: dict[str, tuple[str, ...]] = {}

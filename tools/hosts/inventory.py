@@ -1,6 +1,6 @@
 """Which hosts there are (ssh config, `[groups]`, Ansible), what a list of them means, and their settings."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -25,8 +25,9 @@ class Inventory(Groups):
         settings: dict[str, HostSettings] | None = None,
         ansible: list[Path] | None = None,
         ssh_config: Path | None = None,
+        hidden_env: Collection[str] = (),
     ) -> None:
-        super().__init__(groups or {}, ansible or [], ssh_config)
+        super().__init__(groups or {}, ansible or [], ssh_config, hidden_env)
         self._settings = settings or {}
         self._lists: dict[str, tuple[HostList, bool]] = {}
         self._doubts: dict[tuple[str, bool], str] = {}

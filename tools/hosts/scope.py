@@ -1,7 +1,7 @@
 """The hosts that a session may touch, and what a tool call's host list means among them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from tools.errors import InvalidCall, InventoryError
@@ -73,6 +73,13 @@ class Scope:
         named = (host for host in hosts if host != LOCAL or self.chosen is not None)
         if outside := [host for host in named if host not in self._in_scope(host)]:
             raise self._refusal(f"{fold(outside)[:300]} is not among this session's hosts")
+
+    def has_container(self, name: str) -> bool:
+        """Whether it is a container that is in scope, under any login."""
+        name = split_user(name)[1]
+        with suppress(InventoryError):
+            return self.inventory.container(name) is not None and name.lower() in map(host_key, self._in_scope(name))
+        return False
 
     def names(self, inside: Container) -> bool:
         """Whether it is in scope by its own name, and not only through its host."""

@@ -1,6 +1,6 @@
 """The sources of hosts outside getssh's own config: the ssh config and Ansible. An alias wins over Ansible."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from tools.hosts.ssh_config import Aliases, read_aliases
 class Sources:
     """Each is read when first needed, so any method may raise `InventoryError`."""
 
-    def __init__(self, ansible: list[Path], ssh_config: Path | None) -> None:
+    def __init__(self, ansible: list[Path], ssh_config: Path | None, hidden_env: Collection[str]) -> None:
         self.ssh_config = ssh_config
+        self.hidden_env = hidden_env
         self._ansible_sources = ansible
 
     def failures(self) -> list[str]:
@@ -72,4 +73,4 @@ class Sources:
 
     @cached_property
     def _ansible(self) -> AnsibleInventory:
-        return read_ansible(self._ansible_sources)
+        return read_ansible(self._ansible_sources, self.hidden_env)

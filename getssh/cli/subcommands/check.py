@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 
+from getssh.config.provider_lookup import key_variables
 from getssh.config.schema import load_config
 from getssh.errors import Exit, UsageError
 from getssh.options import Options
@@ -14,9 +15,9 @@ from tools.step import Plan
 
 def main(options: Options) -> int:
     config = load_config()
-    inventory = config.inventory(options.ssh_config)
+    inventory = config.inventory(options.ssh_config, key_variables(config))
     hosts = inventory.expand(options.hosts) if options.hosts is not None else ()
-    policy = Policy(config.rules, inventory.matches, internal=config.internal)
+    policy = Policy(config.rules, inventory.matches, internal=config.internal, container=inventory.container)
     for command in _commands(options.command):
         assessment = policy.judge(Plan(None, hosts, commands={"command": command}, sudo=options.sudo), "run")
         ruling = decide(assessment, allow=options.allow, granted=False, repeat=False)

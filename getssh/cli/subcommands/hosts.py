@@ -34,7 +34,7 @@ class HostRow:
 
 def main(options: Options) -> int:
     config = load_config()
-    inventory = config.inventory(options.ssh_config)
+    inventory = config.inventory(options.ssh_config, key_variables(config))
     hosts = Scope(inventory).hosts if options.hosts is None else inventory.expand(options.hosts)
     if options.hosts is not None and any(map(is_glob, hosts)):
         rows = asyncio.run(_with_containers(config, Scope(inventory, hosts), interactive=not options.json))

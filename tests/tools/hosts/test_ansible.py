@@ -119,6 +119,17 @@ def test_a_config_that_ansible_would_skip_is_not_dropped_in_silence(tmp_path, mo
     assert Inventory(**sources).destination("app1") == ("app1", ("-l", "deploy"))
 
 
+def test_a_config_keeps_its_own_inventory_beside_a_script_which_gets_no_providers_key(tmp_path, monkeypatch):
+    script = """#!/bin/sh\necho '{"all": ["key-'${LAB_KEY-hidden}'"], "_meta": {"hostvars": {}}}'\n"""
+    hosts = "all:\n  hosts:\n    own:\n    odd: {ansible_ssh_common_args: [-J, gate], ansible_ssh_executable: 7}\n"
+    write(tmp_path, {"ansible.cfg": "[defaults]\ninventory = hosts.yml\n", "hosts.yml": hosts, "cloud": script})
+    (tmp_path / "cloud").chmod(0o755)
+    monkeypatch.setenv("LAB_KEY", "seen")
+    inventory = Inventory(ansible=[tmp_path / "ansible.cfg", tmp_path / "cloud"], hidden_env=["LAB_KEY"])
+    assert inventory.names() == ("own", "odd", "key-hidden")
+    assert inventory.ansible_host("odd").problem
+
+
 def test_a_broken_source_costs_its_own_hosts_and_lets_none_past_a_rule(tmp_path):
     write(tmp_path, {"config": "Host alias\n", "good": "[app]\napp1\n", "bad": "[prod\nalias\ndb1\n"})
     settings = {"prod": HostSettings(production=True, encoding="gbk")}

@@ -116,7 +116,9 @@ def settings_of(variables: HostVariables) -> dict[str, Any]:
 
 
 def main() -> None:
-    cli = InventoryCLI(["ansible-inventory", "--list", *sys.argv[1:]])
+    configured = [f"--inventory={source}" for source in constants.DEFAULT_HOST_LIST]
+    arguments = [each for given in sys.argv[1:] for each in (configured if given == "--configured" else [given])]
+    cli = InventoryCLI(["ansible-inventory", "--list", *arguments])
     CLI.run(cli)
     loader, inventory, manager = cli._play_prereqs()
     HostVars(inventory, manager, loader)  # lets a template use another host's variables

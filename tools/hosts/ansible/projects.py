@@ -6,9 +6,12 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import stat
 import subprocess
 import sys
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,8 @@ from tools.hosts.ansible.routes import VAULT_ADVICE, AnsibleHost, ansible_host, 
 from tools.hosts.names import LOCAL, is_name
 
 TIMEOUT = 60
+CONFIGURED = "--configured"
+"""For probe.py: the inventory that ansible.cfg names, which any `--inventory` would otherwise replace."""
 _ABOUT_BOM = "starts with a byte order mark, which Ansible misreads. Save it as UTF-8 without a BOM."
 # By default Ansible only warns about a source that it cannot parse, and lists no hosts for it.
 _STRICT = {
@@ -43,7 +48,8 @@ class AnsibleInventory:
     """Why a source could not be read. Its hosts and groups are missing."""
 
 
-def read_ansible(sources: list[Path]) -> AnsibleInventory:
+def read_ansible(sources: list[Path], hidden_env: Collection[str] = ()) -> AnsibleInventory:
+    environment = {name: value for name, value in os.environ.items() if name not in hidden_env}
     inventory = AnsibleInventory()
     projects: dict[Path | None, list[Path]] = {}
     for source in (source.expanduser().absolute() for source in sources):
@@ -54,7 +60,7 @@ def read_ansible(sources: list[Path]) -> AnsibleInventory:
         except OSError as error:
             inventory.failures.append(f"Cannot read the Ansible inventory {source}: {error.strerror}.")
     for config, together in projects.items():
-        _read_project(inventory, config, together)
+        _read_project(inventory, config, together, environment)
     return inventory
 
 
@@ -79,12 +85,14 @@ def _config_of(source: Path) -> Path | None:
     return None
 
 
-def _read_project(inventory: AnsibleInventory, config: Path | None, sources: list[Path]) -> None:
+def _read_project(
+    inventory: AnsibleInventory, config: Path | None, sources: list[Path], environment: dict[str, str]
+) -> None:
     """Sources of one project are read together, since one may hold variables for the hosts of another."""
     folder = (config or sources[0]).parent
 
     def read(some: list[Path]) -> dict[str, Any]:
-        return _listing(config, folder, some)
+        return _listing(config, folder, some, environment)
 
     try:
         _add(inventory, read(sources), folder)
@@ -101,7 +109,7 @@ def _read_project(inventory: AnsibleInventory, config: Path | None, sources: lis
         if not failures:
             failures = together
         elif sound := [source for source in sources if source not in failures]:
-            _read_project(inventory, config, sound)
+            _read_project(inventory, config, sound, environment)
     inventory.failures.extend(dict.fromkeys(failures.values()))
 
 
@@ -139,12 +147,14 @@ def _add(inventory: AnsibleInventory, listing: dict[str, Any], folder: Path) -> 
             inventory.groups.setdefault(group, {}).update(dict.fromkeys(names))
 
 
-def _listing(config: Path | None, folder: Path, sources: list[Path]) -> dict[str, Any]:
-    environment = os.environ | _STRICT | ({"ANSIBLE_CONFIG": str(config)} if config else {})
+def _listing(config: Path | None, folder: Path, sources: list[Path], environment: dict[str, str]) -> dict[str, Any]:
+    environment = environment | _STRICT | ({"ANSIBLE_CONFIG": str(config)} if config else {})
     if password_file := os.environ.get("ANSIBLE_VAULT_PASSWORD_FILE"):  # Ansible runs in another folder
         environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(Path(password_file).expanduser().absolute())
-    arguments = [f"--inventory={source}" for source in sources if source != config]
-    done = _run([*_ansible_python(), str(Path(__file__).with_name("probe.py")), *arguments], folder, environment)
+    arguments = [CONFIGURED if source == config else f"--inventory={source}" for source in sources]
+    done = _run(
+        [*_ansible_python(environment), str(Path(__file__).with_name("probe.py")), *arguments], folder, environment
+    )
     try:
         listing = dict(json.loads(done.stdout.rstrip().rpartition("\n")[2]))
     except (ValueError, TypeError):
@@ -165,7 +175,7 @@ def _with_bom(sources: list[Path]) -> list[Path]:
     return [file for file in readable if file.read_bytes().startswith(codecs.BOM_UTF8)]
 
 
-def _ansible_python() -> list[str]:
+def _ansible_python(environment: dict[str, str]) -> list[str]:
     program = shutil.which("ansible-inventory") or shutil.which("ansible-inventory", path=Path(sys.executable).parent)
     if not program:
         raise InventoryError("Reading an Ansible inventory needs ansible-inventory on PATH. Install ansible-core.")
@@ -174,7 +184,7 @@ def _ansible_python() -> list[str]:
     if first_line.startswith("#!") and "python" in first_line:
         return shlex.split(first_line[2:])
     # A shim, as pyenv and asdf install.
-    version = _run([program, "--version"], Path("/"), dict(os.environ)).stdout
+    version = _run([program, "--version"], Path("/"), environment).stdout
     if found := re.search(r"python version = .*\((/.*)\)", version):
         return [found[1]]
     raise InventoryError(f"{program} --version does not name its Python. Install ansible-core 2.14 or later.")
@@ -182,21 +192,29 @@ def _ansible_python() -> list[str]:
 
 def _run(argv: list[str], folder: Path, environment: dict[str, str]) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(
+        process = subprocess.Popen(
             argv,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
             cwd=folder,
             env=environment,
-            timeout=TIMEOUT,
             start_new_session=True,  # a vault prompt fails instead of taking over the terminal
         )
-    except subprocess.TimeoutExpired:
-        raise InventoryError(f"Ansible gave no answer within {TIMEOUT} s, in {folder}.") from None
     except OSError as error:
         raise InventoryError(f"Cannot start Ansible with {argv[0]} in {folder}: {error.strerror}.") from None
+    with process:
+        try:
+            stdout, stderr = process.communicate(timeout=TIMEOUT)
+        except BaseException as error:
+            with suppress(OSError):  # the whole group, since it is mostly an inventory script that hangs
+                os.killpg(process.pid, signal.SIGKILL)
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise InventoryError(f"Ansible gave no answer within {TIMEOUT} s, in {folder}.") from None
+            raise
+    return subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
 
 
 def _complaints(stderr: str) -> str:

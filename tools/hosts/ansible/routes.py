@@ -91,7 +91,7 @@ def _with_privilege(host: AnsibleHost, settings: dict[str, Any]) -> AnsibleHost:
 
 def _options(ssh: dict[str, Any], folder: Path) -> tuple[str, ...]:
     """In the order in which Ansible passes them, since ssh keeps the first value that it is given."""
-    if Path(program := ssh.get("ssh_executable", "ssh")).name != "ssh":
+    if Path(program := str(ssh.get("ssh_executable", "ssh"))).name != "ssh":
         raise InventoryError(
             f"Ansible reaches it through ssh_executable={program}, which getssh does not run. "
             "Give it an alias with a ProxyCommand in the ssh config."
@@ -120,7 +120,7 @@ def _options(ssh: dict[str, Any], folder: Path) -> tuple[str, ...]:
 
 def _parse(ssh: dict[str, Any], setting: str) -> list[tuple[str, str]]:
     try:
-        pairs, rest = getopt.getopt(shlex.split(ssh.get(setting, "")), _SSH_FLAGS)
+        pairs, rest = getopt.getopt(shlex.split(str(ssh.get(setting, ""))), _SSH_FLAGS)
     except (ValueError, getopt.GetoptError) as error:
         raise InventoryError(f"Ansible's {setting} for it is malformed: {error}.") from None
     if rest:

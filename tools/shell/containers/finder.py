@@ -127,7 +127,8 @@ class Finder:
             if each.is_glob:
                 running = (listed for listed in _matching(each, listing.containers) if not listed.is_over)
                 globs[str(each)] = list(filter(None, (self._enter_by_glob(each, listed) for listed in running)))
-                self._found[str(each)] = NoMatch(f"No running container matches it{_in_context(each)}.")
+                none = f"No running container matches it{_in_context(each)}."
+                self._found[str(each)] = NoMatch("Name one container here, not a glob." if globs[str(each)] else none)
             else:
                 alike = _matching(each, by_name.get(tuple(map(str.lower, each.path[:3])), []))
                 self._found[str(each)] = self._enter(each, alike)
