@@ -63,9 +63,9 @@ async def test_nothing_waits_for_input_or_a_pager(shell, changes):
 
 async def test_git_log_returns_though_git_is_set_to_page(shell, tmp_path):
     git = f"{require('git')} -C {tmp_path} -c user.name=a -c user.email=a@example.com -c core.pager='sleep 600'"
-    await run(shell, f"{git} init -q && for n in $(seq 200); do {git} commit -q --allow-empty -m $n; done")
-    result = await run(shell, f"{git} --paginate log --format=%s")
-    assert (result.status, result.output.split()) == ("ok", [str(number) for number in range(200, 0, -1)])
+    await run(shell, f'{git} init -q && {git} commit -q --allow-empty -m "$(seq 200)"')
+    result = await run(shell, f"{git} --paginate log --format=%B")
+    assert (result.status, result.output.split()) == ("ok", [str(number) for number in range(1, 201)])
 
 
 async def test_git_status_does_not_rewrite_the_index(shell, tmp_path):
