@@ -42,7 +42,8 @@ async def show_hosts(ui: Ui, chosen: str) -> None:
     if chosen:
         _choose(ui, chosen)
         return
-    hosts = await asyncio.to_thread(_hosts_of, ui.agent.scope)
+    entered = [name for entry in ui.feed.steps.values() for name in entry.step.containers]
+    hosts = await asyncio.to_thread(_hosts_of, ui.agent.scope, entered)
     page = TablePage(COLUMNS, lambda: _listing(ui, hosts), ACTIONS)
     while picked := await ui.view(page):
         key, host = picked
@@ -70,14 +71,15 @@ def _choose(ui: Ui, chosen: str) -> None:
     ui.show(table_entry(rows))
 
 
-def _hosts_of(scope: Scope) -> list[_Host]:
+def _hosts_of(scope: Scope, entered: Iterable[str]) -> list[_Host]:
+    """With the containers that steps have entered, which the scope may hold without naming them."""
     groups: dict[str, dict[str, None]] = {}
     for group, members in scope.inventory.groups().items():
         for member in members:
             groups.setdefault(split_user(member)[1], {})[one_line(group)] = None
     return [
         _Host(host, ",".join(groups.get(split_user(host)[1], ())), bool(scope.inventory.settings(host).production))
-        for host in scope.hosts
+        for host in dict.fromkeys([*scope.hosts, *filter(scope.has_container, dict.fromkeys(entered))])
     ]
 
 
@@ -110,14 +112,18 @@ def _listing(ui: Ui, hosts: list[_Host]) -> Listing:
             Cell(visible(host.name), "bold"),
             Cell(host.groups),
             Cell("production" if host.production else "", step_text.PRODUCTION_STYLE),
-            Cell("connected", "cyan") if host.name in connected else Cell("-", "dim"),
+            Cell("connected", "cyan") if _login_of(ui, host) in connected else Cell("-", "dim"),
             outcome,
             *step,
         )
         rows.append(Row(host.name, cells))
-    logins = sum(host.name in connected for host in hosts)
+    logins = sum(_login_of(ui, host) in connected for host in hosts)
     statuses = [last[host.name].status for host in hosts if host.name in last]
     return Listing(dotted([counted(len(hosts), "host"), f"{logins:,} connected", Text(tally(statuses).plain)]), rows)
+
+
+def _login_of(ui: Ui, host: _Host) -> str:
+    return inside.host if (inside := ui.agent.scope.inventory.container(host.name)) else host.name
 
 
 def _ago(entry: StepEntry) -> str:

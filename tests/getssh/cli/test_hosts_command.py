@@ -1,3 +1,4 @@
+from tests.docs.manual import block, play
 from tests.lab.driver import getssh
 
 
@@ -27,3 +28,13 @@ def test_a_pattern_that_matches_nothing_is_bad_usage():
 
 def test_an_empty_inventory_says_how_to_fill_it():
     assert "To list more hosts" in getssh("hosts").stdout
+
+
+def test_the_manuals_listing(home):
+    (home / "config.toml").write_text(block("hosts-groups").text.replace("web[01-20]", "web01").replace("site =", "#"))
+    (home.parent / ".ssh").mkdir()
+    (home.parent / ".ssh/config").write_text(
+        "Host web01\n HostName 10.0.0.11\n User deploy\n ProxyJump gate\n"
+        "Host db1\n HostName 10.0.1.5\n User postgres\nHost gate\n HostName 203.0.113.7\n User ops\n"
+    )
+    assert play("hosts-listed") == [0]

@@ -4,6 +4,7 @@ import pytest
 
 from getssh.steps.frontend import Approve, Deny
 from sessions.records import Result
+from tests.docs.manual import play
 from tests.lab.driver import ScriptedUser, collect, getssh, of_type, open_agent
 from tests.lab.provider_server import Say, call, run
 from tests.lab.runtime import StandInDocker
@@ -74,6 +75,10 @@ async def test_a_rollout_goes_through_a_glob_in_batches(server):
     server.script(Say(calls=[call("rollout", hosts=["local/docker/*"], command="echo $INSIDE", check="true", why="w")]))
     [result] = await turn(user := ScriptedUser())
     assert (user.cards[0].step.batches, result.status) == (((API,), ("local/docker/db",)), "ok")
+
+
+def test_the_manuals_listing():
+    assert play("containers-listed") == [0]
 
 
 def test_exec_says_why_for_each_that_it_cannot_enter_and_gives_input_to_the_rest(docker):

@@ -1,4 +1,4 @@
-# Makes this host a cluster of one node. Runs as its root. Given: ADDRESS, /tmp/busybox.tar and /tmp/bare.tar.
+# Makes this host a cluster of one node. Runs as its root. Given: ADDRESS, and /tmp/IMAGE.tar for each image.
 mkdir -p /etc/kubernetes /etc/cni/net.d; cd /etc/kubernetes
 serve() { systemd-run -q --unit "$1" -p Delegate=yes -p Restart=always "$@"; }
 patiently() { for _ in {1..400}; do "$@" > /dev/null 2>&1 && return; sleep 1; done; "$@"; }
@@ -17,7 +17,7 @@ cat > /etc/cni/net.d/10-pods.conf <<END
  "ipam": {"type": "host-local", "subnet": "10.88.0.0/24"}}
 END
 systemctl restart containerd
-for image in busybox bare; do
+for image in busybox lean bare; do
     mkdir $image; cp /tmp/$image.tar $image/layer.tar; digest=$(sha256sum < $image/layer.tar)
     echo '{"architecture": "'"$(dpkg --print-architecture)"'", "os": "linux",
         "config": {"Env": ["PATH=/bin"], "Cmd": ["sleep", "inf"]},

@@ -1,6 +1,6 @@
-"""Lab hosts that run Docker, Podman or a one-node Kubernetes, each with the images `busybox` and `bare`.
+"""Lab hosts that run Docker, Podman or a one-node Kubernetes, each with the images `busybox`, `lean` and `bare`.
 
-`bare` has no shell: only /app, which is BusyBox's `tail`.
+`lean` has dash for its shell, and no awk. `bare` has no shell: only /tail, and a /log to follow.
 """
 
 import os
@@ -18,8 +18,10 @@ mkdir -p /tmp/busybox/{bin,etc,root,tmp,var/tmp} /tmp/bare; chmod 1777 /tmp/busy
 cp /bin/busybox /tmp/busybox/bin; chroot /tmp/busybox /bin/busybox --install -s /bin
 printf 'root:x:0:0::/root:/bin/sh\\napp:x:1000:1000::/:/bin/sh\\n' > /tmp/busybox/etc/passwd
 printf 'root:x:0:\\napp:x:1000:\\n' > /tmp/busybox/etc/group
+cp -a /tmp/busybox /tmp/lean; rm /tmp/lean/bin/{sh,awk}; cp /bin/dash /tmp/lean/bin/sh
+cp --parents $(ldd /bin/dash | grep -o '/[^ ]*') /tmp/lean
 cp /bin/busybox /tmp/bare/tail; echo 'listening on :8080' > /tmp/bare/log
-for image in busybox bare; do tar -C /tmp/$image -cf /tmp/$image.tar .; done
+for image in busybox lean bare; do tar -C /tmp/$image -cf /tmp/$image.tar .; done
 """
 
 
@@ -27,7 +29,7 @@ def boot_docker(lab: Lab, name: str, address: str) -> Host:
     """Only root and, by sudo, `admin` may use Docker."""
     host = lab.boot(name, address, server_image("docker.io busybox-static"), {"/var/lib/docker": 256})
     host.wait_until_booted()
-    host.run(_FILE_SYSTEMS + "for image in busybox bare; do docker import /tmp/$image.tar $image; done")
+    host.run(_FILE_SYSTEMS + "for image in busybox lean bare; do docker import /tmp/$image.tar $image; done")
     return host
 
 
@@ -42,7 +44,7 @@ def boot_podman(lab: Lab, name: str, address: str) -> Host:
             'graphroot="/var/lib/containers/storage"' > /etc/containers/storage.conf
         printf '%s\\n' [containers] 'netns="host"' 'default_ulimits=[]' [engine] 'cgroup_manager="cgroupfs"' \
             > /etc/containers/containers.conf
-        for image in busybox bare; do podman import -q /tmp/$image.tar $image; done
+        for image in busybox lean bare; do podman import -q /tmp/$image.tar $image; done
         """
     )
     return host
