@@ -1,6 +1,6 @@
 """What a model must know without asking: `instructions.md`, and the notes on all hosts, on a group or on one host."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from getssh.knowledge.folders import Folder, folders_of, is_page
@@ -30,13 +30,16 @@ class Notes:
         """The notes on a host or a group, whatever the letter case or the login."""
         return "\n\n".join(self._notes.get(host_key(name), ()))
 
-    def covering(self, hosts: Iterable[str], inventory: Inventory) -> dict[str, str]:
+    def covering(self, hosts: Sequence[str], inventory: Inventory) -> dict[str, str]:
         """By name, the notes on these hosts, on the hosts that they run in, and on their groups."""
         if not self._notes.keys() - {EVERY_HOST}:
             return {}
-        machines = [name for host in hosts for name in (host, host.partition("/")[0])]
+        outer = (inside.host for inside in map(inventory.container, hosts) if inside)
+        machines = [*hosts, *outer]
         groups = (group for host in machines for group in inventory.groups_of(host) if group != EVERY_HOST)
-        return {name: text for name in dict.fromkeys([*machines, *groups]) if (text := self.on(name))}
+        # No file's name can hold a slash, so a note on a name that has one is filed under what stands before it.
+        files = (host.partition("/")[0] for host in machines)
+        return {name: text for name in dict.fromkeys([*files, *groups]) if (text := self.on(name))}
 
     @property
     def standing(self) -> str:

@@ -17,11 +17,13 @@ START_TIMEOUT = 60
 _LEAST_TIMEOUT = 20
 _NOISE_KEPT = 4000
 # A runtime's exit status may be its own, and kubectl can exit 0 on a lost link, so the true one is sent behind a tag.
-# A shell that cannot find a command's processes, as without awk, kills itself. The group is then ended from here.
+# The line gets a process group of its own, as under sshd. With no setsid, a shell that cannot find a command's
+# processes kills itself, and the runtime's group is then ended from here.
 # With no newline, backslash or `!`, this means the same to any login shell that passes it on.
 _WRAPPER = (
     'export GETSSH_CONTAINER=1; trap : HUP INT TERM; echo "<$0>2" >&2; echo "<$0>1"; '
-    '(eval "set --; $1"); s=$?; [ $s = 137 ] && kill -s TERM -- -$$ 2>/dev/null; echo "<$0>exit $s" >&2'
+    '(command -v setsid >/dev/null && exec setsid sh -c "$1"; exec sh -c "$1"); s=$?; '
+    '[ $s = 137 ] && kill -s TERM -- -$$ 2>/dev/null; echo "<$0>exit $s" >&2'
 )
 _LOGIN_SHELL = "command -v bash >/dev/null && exec bash; exec sh"
 _NO_SHELL = re.compile(r"""["`']sh["`']:? .*not found|executable file not found""")
@@ -76,7 +78,9 @@ class ContainerProcess:
         self, on_host: Callable[[str, Sink, Sink], Awaitable[Process]], line: str, account: str, timeout: float | None
     ) -> None:
         """Raises `Unreachable`."""
-        sudo = ["sudo", "-S", "-p", f"{self._nonce}-password"] if self._entrance.password() else ["sudo", "-n"]
+        # The prompt is a word that only sudo is told, or the container could ask for its host's password.
+        prompt = secrets.token_hex(16) if self._entrance.container.sudo and self._entrance.password() else ""
+        sudo = ["sudo", "-k", "-S", "-p", prompt] if prompt else ["sudo", "-n"]
         words = [*self._entrance.words("-i", account=account), "sh", "-c", _WRAPPER, self._nonce, line]
         prefixed = shlex.join(["exec", *(sudo if self._entrance.container.sudo else []), *words])
         self._outer = await on_host(prefixed, lambda data: self._take(0, data), lambda data: self._take(1, data))
@@ -86,7 +90,7 @@ class ContainerProcess:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(limit):
-                    return await self._await_shell(ended)
+                    return await self._await_shell(ended, prompt.encode())
             raise Unreachable(f"{self._name} did not start a shell in {limit:g} s. {self._said()}".strip())
         except BaseException:
             self._outer.write_eof()
@@ -119,12 +123,12 @@ class ContainerProcess:
         inside = self._entrance.container
         return f"{inside.program[0]} on {inside.host}"
 
-    async def _await_shell(self, ended: "asyncio.Future[int | None]") -> None:
-        prompt, answered = f"{self._nonce}-password".encode(), False
+    async def _await_shell(self, ended: "asyncio.Future[int | None]", prompt: bytes) -> None:
+        answered = False
         while self._messages is None:
             if ended.done():
                 raise self._why_no_shell(ended.result())
-            if any(prompt in noise for noise in self._held):
+            if prompt and any(prompt in noise for noise in self._held):
                 if answered:
                     raise Unreachable(f"sudo for {self._name} refused the password, or wants more than that.")
                 self._held, answered = [noise.replace(prompt, b"") for noise in self._held], True

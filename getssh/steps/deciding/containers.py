@@ -41,13 +41,19 @@ class StepContainers:
     def described(self, step: Proposal, plan: Plan[Any]) -> Proposal:
         """With the identity of each container that has been found, and a line on each way in."""
         identities, ways = {}, dict[str, list[str]]()
+        production = set(step.production)
         for name in self.among(plan):
             if found := self._context.shell.containers.known(name):
                 inside = found.container
                 identities[name] = {"id": found.identity, **({"context": inside.context} if inside.context else {})}
+                if self._context.scope.inventory.settings(str(inside)).production:  # a pod's default container may be
+                    production.add(name)
                 ways.setdefault(self._way_into(inside), []).append(inside.host)
+        if not identities:
+            return step
+        step = replace(step, production=tuple(host for host in step.hosts if host in production))
         lines = (way.replace("HOSTS", fold(hosts), 1) for way, hosts in ways.items())
-        return replace(step, containers=identities, details=(*lines, *step.details)) if identities else step
+        return replace(step, containers=identities, details=(*lines, *step.details))
 
     def _way_into(self, inside: Container) -> str:
         way = f"Through {'sudo ' * inside.sudo}{inside.program[0]} exec on HOSTS"

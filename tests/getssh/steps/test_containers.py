@@ -8,6 +8,7 @@ from tests.docs.manual import play
 from tests.lab.driver import ScriptedUser, collect, getssh, of_type, open_agent
 from tests.lab.provider_server import Say, call, run
 from tests.lab.runtime import StandInDocker
+from tools.connections.base import Unreachable
 from tools.connections.container import ContainerProcess, Entrance
 from tools.connections.local import Child
 from tools.hosts.containers import Container
@@ -112,6 +113,23 @@ async def test_only_the_shells_own_word_is_an_exit_status_however_the_bytes_arri
     await process.start(on_host, f"printf 'a<'; printf '<getssh-' >&2; {line}", "", None)
     assert await process.wait() == status
     assert bytes(stdout + stderr).replace(b"Killed\n", b"") == b"a<<getssh-"
+
+
+@pytest.mark.parametrize("sudo", [False, True])
+async def test_a_container_is_told_nothing_that_would_get_it_its_hosts_password(docker, sudo):
+    written = []
+
+    async def on_host(command_line, on_stdout, on_stderr):
+        inside = command_line[command_line.index("docker exec") :]
+        child = Child(["sleep", "0.1"], None, on_stdout, on_stderr)
+        child.write = written.append
+        on_stderr(" ".join(f"{word} {word}-password" for word in inside.split()).encode())
+        return child
+
+    entrance = Entrance(Container("local", ("docker", "api"), sudo), docker.ids["api"], password=lambda: "made-up")
+    with pytest.raises(Unreachable, match="could not enter"):
+        await ContainerProcess(entrance, print, print).start(on_host, "true", "", None)
+    assert not written
 
 
 def test_a_pod_stands_for_its_default_container_and_has_running_sidecars():

@@ -102,7 +102,9 @@ def test_output_and_exit_status_are_the_commands_own(site, first):
     assert (result["status"], result["exit"], result["output"]) == ("failed", 125, "root:x:0:\napp:x:1000:\n")
 
 
-@pytest.mark.parametrize("command", ["sleep 4321 | tail -f /etc/passwd", "sleep 4321 & sleep 4321; touch /tmp/late"])
+@pytest.mark.parametrize(
+    "command", ["(sleep 4321 &); tail -f /etc/passwd", "(sleep 4321 &); sleep 4321; touch /tmp/late"]
+)
 def test_a_timeout_leaves_no_process(site, command):
     [result] = site.exec(command, "--timeout", "2")
     assert (result["status"], "its processes were ended" in result["note"]) == ("timeout", True)
@@ -234,6 +236,7 @@ async def test_the_runtime_gets_sudo_as_sudoers_allows_it(site, server, sudoers,
 
 async def test_a_session_keeps_to_the_context_that_it_began_in(site, server, home):
     only(site, "kube")
+    server.configure(home, tables=f'[hosts."{site.api}/api"]\nproduction = true')
     use = "su admin -c 'kubectl config use-context {}'"
     step = Say(calls=[call("run", hosts=[site.api], command="touch /tmp/new", why="w")])
     server.script(step, "Done.", step)
@@ -248,7 +251,7 @@ async def test_a_session_keeps_to_the_context_that_it_began_in(site, server, hom
     shows("containers-context", user.cards[0].step.details[0])
     way = "Through kubectl exec on box, in the context lab"
     assert [card.step.details[0] for card in user.cards] == [way, f"{way} (not kubectl's current one, other)"]
-    assert result.status == "ok"
+    assert (result.status, user.cards[0].step.production) == ("ok", (site.api,))
 
 
 def test_a_pod_that_keeps_crashing_is_in_a_glob_and_its_log_can_be_read(site):
