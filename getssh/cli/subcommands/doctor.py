@@ -195,7 +195,7 @@ async def _provider(config: Config, options: Options, *, contact: bool) -> Check
 
 
 async def _hosts(config: Config, options: Options) -> AsyncIterator[Checkup]:
-    inventory = config.inventory(options.ssh_config)
+    inventory = config.inventory(options.ssh_config, key_variables(config))
     frontend = TerminalFrontend(interactive=not options.json)
     async with aclosing(Connections(inventory, frontend, key_variables(config))) as connections:
         rows = await describe_hosts(connections, inventory.names())
@@ -222,7 +222,8 @@ def _idle_patterns(config: Config, inventory: Inventory) -> Iterator[Checkup]:
     for place, patterns in places:
         listed = inventory.parse(patterns)
         for pattern in listed.included:
-            if not any(inventory.any_covers([pattern], host) for host in hosts):
+            on_host = inside.host if (inside := inventory.container(pattern)) else pattern
+            if not any(inventory.any_covers([pattern, on_host], host) for host in hosts):
                 detail = f"{pattern!r} in {place} matches no host of the inventory"
                 yield Checkup("patterns", "warning", detail, "Check its spelling against `getssh hosts`.")
     lists = [patterns for _, patterns in places] + list(config.groups)
@@ -233,7 +234,7 @@ def _idle_patterns(config: Config, inventory: Inventory) -> Iterator[Checkup]:
 
 async def _logins(config: Config, shell: Shell, options: Options) -> list[Checkup]:
     connections, slots = shell.connections, asyncio.Semaphore(config.concurrency)
-    hosts = connections.inventory.expand(options.hosts or "")
+    hosts = Scope(connections.inventory, connections.inventory.expand(options.hosts or "")).hosts
     connections.expect(hosts)
 
     async def login(host: str) -> Checkup:
@@ -243,7 +244,8 @@ async def _logins(config: Config, shell: Shell, options: Options) -> list[Checku
             return Checkup("host", "ok", f"{host}: {await connections.route(host)}")
         why = result.note or result.output
         ssh = f"ssh -v {f'-F {options.ssh_config} ' if options.ssh_config else ''}{host} true"
-        advice = f"`{ssh}` shows each stage." if result.status == "unreachable" else ""
+        is_login = result.status == "unreachable" and not connections.inventory.container(host)
+        advice = f"`{ssh}` shows each stage." if is_login else ""
         return Checkup("host", "fault", why if host in why else f"{host}: {why}", advice)
 
     return await asyncio.gather(*map(login, hosts))
