@@ -11,9 +11,10 @@ from tools.batches import in_batches, recover_batches, refuse_placeholders, run_
 from tools.files import diff
 from tools.files.arguments import ChangeArguments, ProvenArguments
 from tools.files.document import Document, FileProblem, Row
+from tools.files.following import GRACE
 from tools.files.intent import Intent, remarks
 from tools.files.remote import Remote, require_changeable
-from tools.files.transaction import GRACE, Transaction
+from tools.files.transaction import Transaction
 from tools.hosts.names import LOCAL, fold
 from tools.hosts.scope import Scope
 from tools.step import HostResult, Outcome, Plan, StepHandle

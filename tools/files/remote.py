@@ -107,8 +107,8 @@ class Remote:
         return await self.script(_source("read") + shlex.join(map(str, call)))
 
     async def change(self, *call: str, stdin: bytes = b"") -> bytes:
-        """A function of change.sh."""
-        return await self.script(changing_library() + shlex.join(call), stdin)
+        """A function of change.sh or standing.sh."""
+        return await self.script(changing_library("standing") + shlex.join(call), stdin)
 
     async def look(self, path: str, owner: str = "") -> Found:
         """`owner` is a USER:GROUP to look up on the way."""

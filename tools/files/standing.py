@@ -47,7 +47,7 @@ class Write:
 
 
 class Standing(NamedTuple):
-    """The answer of change.sh's `standing`."""
+    """The answer of standing.sh's `standing`."""
 
     marker: str
     words: frozenset[str]

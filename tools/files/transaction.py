@@ -9,16 +9,18 @@ import math
 import re
 import shlex
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
-from tools.batches import account_of, combined, poll_check, sleep_unless_stopped, tries
-from tools.files.access import ANY, Access
+from tools.batches import account_of, combined, poll_check, sleep_unless_stopped
+from tools.files.access import ANY
+from tools.files.confirmation import Confirmation
 from tools.files.document import FileProblem
+from tools.files.following import GRACE, Follower
 from tools.files.intent import STALE_MOUNT, Intent, candidate_kind
-from tools.files.remote import ABSENT, MAX_FILE_BYTES, HostProblem, Remote, digest
-from tools.files.standing import MARK, UNSETTLED, Standing, Write, is_half_written, verdict
+from tools.files.remote import ABSENT, HostProblem, Remote, digest
+from tools.files.standing import MARK, Write, verdict
 from tools.shell import scripts
 from tools.shell.channel import unless_stopped
 from tools.shell.command import NotRun
@@ -26,13 +28,9 @@ from tools.shell.receipts import Launch
 from tools.step import CHANGE_TIMEOUT, HostResult, Plan, StepHandle
 from tools.tool import ToolContext
 
-GRACE = 5
-"""Seconds that the host's timer adds to `wait`, for the last try of the check and the confirmation."""
 SETTLE = 1.0
 """Seconds before the first check: most reloads only send a signal, so the old service answers at first."""
 
-_AFTER_STOP = 10
-"""Seconds for which a cancelled step still watches its revert."""
 _PHASES = {"validate": "validating", "reload": "reloading"}
 
 
@@ -147,32 +145,44 @@ class Transaction:
         assert self._write
         if not self._plan.commands:
             return HostResult(self._host, "ok", note=done)
-        if cause := await self._prove():
-            self._step.on_progress(self._host, "reverting")
-            return await self._conclude(self._write, cause)
+        if not (cause := await self._run_phases()):
+            with closing(Confirmation(self._remote, folder, self._may_start_ahead)) as confirmation:
+                if not (cause := await self._check()):
+                    return await self._confirm(self._write, confirmation, done)
+        self._step.on_progress(self._host, "reverting")
+        return await self._conclude(self._write, cause)
+
+    async def _may_start_ahead(self) -> bool:
+        """Never where it could take a prompt, or a login that a lock-out would refuse."""
+        return not self._plan.sudo and await self._shell.connections.reserve_channel(self._host)
+
+    async def _confirm(self, write: Write, confirmation: Confirmation, done: str) -> HostResult:
         passed = f"Passed: {', '.join(self._parts)}."
         try:
-            marker = await self._remote.script(shlex.join(["sh", f"{folder}/script", "confirm"]))
+            if await confirmation.give():
+                return combined(self._host, "ok", 0, self._parts, done, passed)
         except HostProblem:
-            return await self._conclude(self._write, "The confirmation was late, or its answer was lost.")
-        if marker != b"confirmed":
-            return await self._conclude(self._write, passed)
-        return combined(self._host, "ok", 0, self._parts, done, passed)
+            return await self._conclude(write, "The confirmation was late, or its answer was lost.")
+        return await self._conclude(write, passed)
 
     async def _run_phase(self, name: str, turn: asyncio.Event) -> HostResult:
         text = f'{scripts.library()}gs_find_state {self._name}\nexec sh "$gs_state/{self._name}/script" phase {name}'
         command = self._remote.command(text, self._timeout, purpose=f"run {self._plan.commands[name]}")
         return await self._shell.run(self._host, command, self._phase_handle(name), part=name, after=turn.wait)
 
-    async def _prove(self) -> str:
+    async def _run_phases(self) -> str:
         """Why the change must be taken back, if so."""
-        host, step, commands = self._host, self._step, self._plan.commands
         for name, (turn, running) in self._phases.items():
-            step.on_progress(host, _PHASES[name])
+            self._step.on_progress(self._host, _PHASES[name])
             turn.set()
             result = self._parts[name] = await running
             if result.status != "ok":
                 return account_of(name, result)
+        return ""
+
+    async def _check(self) -> str:
+        """Likewise."""
+        host, step, commands = self._host, self._step, self._plan.commands
         settle = SETTLE if "reload" in commands else 0
         await sleep_unless_stopped(settle, step.stop)
         # Even with no check, a new login must work before the way back is given up.
@@ -193,49 +203,12 @@ class Transaction:
         proves = bool(self._plan.commands)
         # A host that locked getssh out is back soon after its timer. Recovery does not wait for a host.
         outage = 0 if recovering else self._confirm_timeout + 2 * GRACE
+        follower = Follower(self._shell, self._remote, self._step, self._name, self._confirm_timeout, self._timeout)
         try:
-            standing = await self._await_standing(write, outage, "revert" if proves and not recovering else "look")
-            if await self._needs_mending(write, standing):
-                standing = await self._await_standing(write, outage, "mend", standing.digest)
+            standing = await follower.to_the_end(write, outage, revert=proves and not recovering)
             status, note = verdict(write, standing, proves=proves, parts=self._parts)
         except HostProblem as problem:
             timer = "Unless it was confirmed, the host takes the change back by itself." if proves else ""
             status, note = "unknown", f"The outcome could not be checked: {problem} {timer}".strip()
         exit = next((part.exit for part in self._parts.values() if part.status != "ok"), None)
         return combined(self._host, status, exit, self._parts, cause, note)
-
-    async def _needs_mending(self, write: Write, standing: Standing) -> bool:
-        """Whether the keeper died in the middle of a write in place, and nobody has touched the file since."""
-        if write.several or "torn" not in standing.words or standing.marker not in UNSETTLED:
-            return False
-        reply = await self._remote.change("versions", standing.folder, write.target, str(MAX_FILE_BYTES + 1))
-        old, _, rest = reply.partition(b"\0")
-        new, _, now = rest.partition(b"\0")
-        intact = (digest(old), digest(new), digest(now)) == (write.before, write.after, standing.digest)
-        return intact and await asyncio.to_thread(is_half_written, old, new, now)
-
-    async def _await_standing(self, write: Write, outage: float, *action: str) -> Standing:
-        """Follow the host until it has finished. Raises `HostProblem` if it is out of reach for `outage` seconds."""
-        clock = asyncio.get_running_loop().time
-        give_up, watch_until = clock() + outage, math.inf
-        async for _ in tries(self._confirm_timeout + self._timeout + 2 * GRACE, asyncio.Event()):
-            if self._step.stop.is_set():
-                watch_until = min(watch_until, clock() + _AFTER_STOP)
-            try:
-                reply = await self._remote.change("standing", self._name, write.target, write.machine, *action)
-            except HostProblem as problem:
-                if clock() >= min(give_up, watch_until):
-                    raise
-                if problem.status == "unreachable" and self._shell.connections.login_refused(self._host):
-                    await sleep_unless_stopped(min(self._confirm_timeout, give_up - clock()), self._step.stop)
-                continue
-            (marker, words, now, access), folder = self._remote.fields(reply, 4)
-            where = folder.decode(errors="surrogateescape")
-            standing = Standing(marker, frozenset(words.split()), now, Access.parse(access), where)
-            if "active" not in standing.words or marker not in UNSETTLED:
-                return standing
-            if clock() >= watch_until:
-                break
-            self._step.on_progress(self._host, "reverting" if marker == "reverting" else "waiting")
-            give_up = clock() + self._confirm_timeout + 2 * GRACE
-        raise HostProblem("unknown", "The host is still at work on it.", untouched=False)

@@ -72,7 +72,7 @@ async def _copy(options: Options, config: Config, scope: Scope, arguments: Json)
         try:
             plan = executor.toolbox.plan(Copy.name, arguments)
         except InvalidCall as error:
-            raise UsageError(str(error).replace("Value error, ", "")) from None
+            raise UsageError(re.sub(r"\w+(\.\d+)?: Value error, ", "", str(error))) from None
         printer = ExecPrinter(len(plan.hosts), options.json, executor.context.outputs, frontend.asking)
 
         async def work() -> None:

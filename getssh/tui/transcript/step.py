@@ -203,9 +203,15 @@ class StepEntry(Entry):
         elif self.stranded:
             yield "It will not run again. /recover, or your next message, finds out what became of it."
 
+    @property
+    def _views_cover_hosts(self) -> bool:
+        """A copy has a bar only for the hosts that are receiving."""
+        receiving = sum(state == "copying" for state in self.states.values())
+        return bool(self.views) and (not step_text.is_copy(self.step) or receiving == len(self.step.hosts))
+
     def _live_rows(self, width: int, room: int) -> list[Strip]:
         rows = []
-        if self.status == "running" and len(self.step.hosts) > 1 and (not self.views or self.step.tool == "copy"):
+        if self.status == "running" and len(self.step.hosts) > 1 and not self._views_cover_hosts:
             rows = progress_rows(self.step.hosts, self.states, width, paused=self.paused)
         # A job makes way for the conversation that goes on below it.
         count = 3 if self.in_background and not self.unfolded else max(min(room, self.screen_height) - len(rows), 3)

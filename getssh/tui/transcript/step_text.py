@@ -63,9 +63,14 @@ def verb(step: Proposal) -> str:
     return _VERBS.get(step.tool) or one_line(step.tool).replace("_", " ").capitalize()
 
 
+def is_copy(step: Proposal) -> bool:
+    """Or the undoing of one. Its path may then be a folder."""
+    return step.tool == "copy" or bool(step.arguments.get("copied"))
+
+
 def action(step: Proposal) -> str:
     """What a card asks about: the verb, and "a file" where that completes it."""
-    if step.tool == "copy" or step.arguments.get("copied"):
+    if is_copy(step):
         return f"{verb(step)} files"
     return f"{verb(step)} a file" if step.path and " " not in verb(step) else verb(step)
 

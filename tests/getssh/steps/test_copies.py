@@ -102,6 +102,11 @@ async def test_rules_bind_both_ends_and_every_file_in_a_folder(ask, tmp_path):
         copy("local", [tmp_path / "mixed"], "lab", tmp_path / "made"),
     ):
         assert await ask(step, deny, allow="all") == ("denied", [])
+    (tmp_path / "alias").symlink_to("mixed")
+    by_alias = f'[[rules]]\naction = "deny"\npath = "{tmp_path}/alias/*.*"'
+    (tmp_path / "b.txt").write_text("x")
+    for source, target in ("alias", "made"), ("b.txt", "alias"):
+        assert await ask(copy("lab", [tmp_path / source], "lab", tmp_path / target), by_alias) == ("denied", [])
     step = copy("lab", [tmp_path / "open/a"], "local", tmp_path / "made")
     allow = f'[[rules]]\naction = "allow"\npath = "{tmp_path}/made"\n'
     assert (await ask(step, allow, Deny()))[0] == "denied" and not (tmp_path / "made").exists()

@@ -72,7 +72,7 @@ async def test_a_large_file_goes_from_host_to_host_and_only_its_digest_is_told(s
         with target.open("rb") as reader:
             (result,) = await bench.run(Copy, step, **arguments)
             assert reader.read() == NOISE[::-1], "the file was written in place"
-        assert result.output == f"{target}  9.0 MiB  sha256 {hashlib.sha256(NOISE).hexdigest()}\n"
+        assert result.output == f"big  9.0 MiB  sha256 {hashlib.sha256(NOISE).hexdigest()}\n"
         assert tree(there) == {"big": NOISE} and mode(target) == 0o640
         assert "9.0 MiB of 9.0 MiB" in bars[-1].rows[0][1]
         assert len(json.dumps([asdict(mark) for mark in step.marks])) < 2000

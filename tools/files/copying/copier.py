@@ -52,7 +52,7 @@ class Copier:
             lambda remote: list_sources(remote, asked.paths, recursive=asked.recursive),
         )
         entries = [entry for listing in listings.values() for entry in listing.entries]
-        paths = _unique(source.paths, (path for entry in entries for path in (entry.path, entry.real)))
+        paths = _unique(source.paths, (path for listing in listings.values() for path in listing.paths))
         plan = replace(plan, source=replace(source, paths=paths))
         if not listings or (unread and plan.commands):
             return _refused(plan, _lines(unread))
@@ -72,7 +72,12 @@ class Copier:
         notes = [*(f"Left out {line}" for line in _lines(unread | failures)), *filter(None, [left_out])]
         return replace(
             plan,
-            details=(*plan.details[:1], *card.describe(layouts, asked.owner or ""), *notes, *plan.details[1:]),
+            details=(
+                *plan.details[:1],
+                *card.describe(layouts, asked.to, asked.owner or ""),
+                *notes,
+                *plan.details[1:],
+            ),
             caution=" ".join(filter(None, [plan.caution, _exposure(layouts.values())])),
             prepared=Prepared(layouts, failures, _lines(unread), left_out),
         )
@@ -91,7 +96,11 @@ class Copier:
             hosts=tuple(layouts),
             batches=in_batches(tuple(layouts), 1) if len(layouts) > 1 else (),
             paths=_unique(plan.paths, _written(layouts.values())),
-            details=(*(f"Left out {line}" for line in _lines(failures)), *card.describe(layouts), *plan.details),
+            details=(
+                *(f"Left out {line}" for line in _lines(failures)),
+                *card.describe(layouts, asked.path),
+                *plan.details,
+            ),
             prepared=Prepared(layouts, {}),
         )
 
@@ -146,7 +155,7 @@ def _unique(first: Iterable[str], more: Iterable[str]) -> tuple[str, ...]:
 
 def _written(layouts: Iterable[Layout]) -> Iterable[str]:
     for layout in layouts:
-        yield from (*layout.folders, *layout.emptied)
+        yield from (*layout.named, *layout.folders, *layout.emptied)
         yield from (path for file in layout.files for path in (file.path, file.target))
 
 

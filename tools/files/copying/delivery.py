@@ -22,11 +22,13 @@ from tools.tool import ToolContext
 _LISTED = 20
 _AHEAD = 32
 """Files that may be sent before the first of them is known to have arrived."""
+_GROWTH = 64 << 20
+"""By how much more than its own size a source may outgrow what the card showed."""
 _DIGEST = re.compile(f"[0-9a-f]{{64}}|{ABSENT}")
 
 
 def joint_digest(digests: Iterable[str]) -> str:
-    """Of all the files of a change, as change.sh's `standing` works it out."""
+    """Of all the files of a change, as standing.sh's `standing` works it out."""
     each = list(digests)
     return each[0] if len(each) == 1 else digest("".join(f"{one}\n" for one in each).encode())
 
@@ -61,14 +63,16 @@ class Delivery:
 
     async def run(self, layout: Layout, progress: Progress) -> HostResult:
         if not (layout.files or layout.folders or layout.emptied):
-            if self._plan.commands:
+            if self._plan.commands and self._plan.source:
                 return HostResult(self._host, "failed", note="There is nothing to copy, so no command was run.")
-            return HostResult(self._host, "ok", note="There was nothing to copy.")
+            return HostResult(self._host, "ok", note="There was nothing to do.")
         self._step.mark(self._host, UPLOAD, **_for_replay(layout))
         result = await self._transaction.carry_out(self._install(layout, progress))
         if result.status != "ok" or not self._plan.source:
             return result
-        return replace(result, output=self._context.masker.mask("".join(self._lines())) + result.output, digest="")
+        return replace(
+            result, output=self._context.masker.mask("".join(self._lines(layout))) + result.output, digest=""
+        )
 
     async def recover(self) -> HostResult:
         if not any(mark.host == self._host and mark.kind == MARK for mark in self._step.marks):
@@ -115,6 +119,10 @@ class Delivery:
             async with open_files(reader_of(self._context, self._plan, host), entries, self._patience) as reader:
                 for file in files:
                     size = await reader.size()
+                    if size > 2 * file.size + _GROWTH:
+                        raise FileProblem(
+                            f"The source of {file.target} has grown to {amount(size)} since it was listed."
+                        )
                     stream.call("receive", _settings(file, size))
                     async for piece in reader.pieces(size):
                         await stream.write(piece)
@@ -155,16 +163,17 @@ class Delivery:
         if not self._plan.source:
             return f"{counted(len(layout.files), 'file')} put back as before."
         made = f", and made {counted(len(layout.folders), 'folder')}" if layout.folders else ""
-        said = [f"Copied {counted(len(self._sent), 'file')} ({amount(sum(it.size for it in self._sent))}){made}."]
+        size = amount(sum(it.size for it in self._sent))
+        said = [f"Copied {counted(len(self._sent), 'file')} ({size}) to {layout.root}{made}."]
         if grown := [it.landing.target for it in self._sent if it.grew]:
             said.append(f"The source of {_some(grown)} grew meanwhile; the copy ends where it ended at the start.")
         if in_place := [it.landing.target for it in self._sent if it.in_place]:
             said.append(f"Written in place, to keep a mount or an ACL: {_some(in_place)}.")
         return " ".join(said)
 
-    def _lines(self) -> Iterator[str]:
+    def _lines(self, layout: Layout) -> Iterator[str]:
         for sent in self._sent[:_LISTED]:
-            yield f"{sent.landing.target}  {amount(sent.size)}  sha256 {sent.after}\n"
+            yield f"{layout.name_of(sent.landing.target)}  {amount(sent.size)}  sha256 {sent.after}\n"
         if len(self._sent) > _LISTED:
             yield f"and {len(self._sent) - _LISTED:,} more\n"
 

@@ -39,7 +39,7 @@ take_file() {
     has_room "$parent" "$new_size" || refuse "There is no room for it in $parent."
     make_staging && true >"$staged" || refuse "The new file could not be prepared in $parent."
     take_bytes
-    [ -z "$large" ] || flush "$staged" &
+    if [ "$large" ]; then flush "$staged" & fi
     after=$(digest "$staged") && look_at_target || exit
     wait
     if is_now "$after" "$new_access"; then

@@ -46,6 +46,8 @@ class Entry:
 @dataclass
 class Listing:
     entries: list[Entry] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    """Every path by which any of them is reached."""
     left_out: list[str] = field(default_factory=list)
     """Sockets, devices, pipes, and links that lead to no file."""
 
@@ -86,7 +88,7 @@ def _name_of(path: str) -> str:
 
 
 async def _take_listing(stream: Stream, host: str, asked: str, listing: Listing, recursive: bool) -> None:
-    folders: set[str] = set()
+    folders: dict[str, str] = {}
     while (record := await stream.fields(6))[0] != "end":
         kind, name, path, real, access, size = record
         if len(listing.entries) + len(listing.left_out) >= MAX_ENTRIES:
@@ -96,15 +98,18 @@ async def _take_listing(stream: Stream, host: str, asked: str, listing: Listing,
         is_plain = last not in ("", ".", "..")
         if not (above in folders and is_plain if slash else name == asked or (is_plain and _matches(name, asked))):
             raise FileProblem(f"The host named a file that was not asked for: {name[:300]!r}.")
+        # A rule may know the file only by the way through a link that the user named.
+        walked, path = path, posixpath.join(folders[above], last) if slash else path
         if kind == "folder":
             if not recursive:
                 raise FileProblem(f"{path} is a folder. Add -r to copy it.")
-            folders.add(name)
+            folders[name] = path
         elif kind != "file":
             listing.left_out.append(path)
             continue
         elif name == CONTENTS:
             raise FileProblem(NOT_UNDERSTOOD)
+        listing.paths += [path, walked, real]
         mode = number(Access.parse(access).mode, 8)
         listing.entries.append(Entry(host, name, path, real, mode, number(size), kind == "folder", name == asked))
 

@@ -63,6 +63,13 @@ class Layout:
     emptied: list[str] = field(default_factory=list)
     """Folders to remove afterwards, if nothing is left in them."""
 
+    named: list[str] = field(default_factory=list)
+    """The files' paths from the root as the user spelt it, which is how a rule may know them."""
+
+    def name_of(self, path: str) -> str:
+        """From the root, where it lies below that."""
+        return path.removeprefix(f"{self.root.rstrip('/')}/")
+
     @property
     def size(self) -> int:
         return sum(file.size for file in self.files)
@@ -96,6 +103,7 @@ async def lay_out(remote: Remote, entries: Sequence[Entry], to: str, mode: str, 
                 raise FileProblem(f"Both {taken[target].path} and {entry.path} would become {target}.")
             taken[target] = entry
             if kind != "folder":
+                layout.named.append(posixpath.normpath(posixpath.join(to, _below(entry, into, by_host))))
                 _add(layout, Landing(entry, path, target, place, "" if access else ABSENT, Access.parse(access), given))
         return layout
 
