@@ -56,7 +56,8 @@ class Survey(Tool[SurveyArguments]):
         sender, mask = Sender(self.context, plan), cache(self.context.masker.mask)
         window = max(time.time() - parse_time(plan.arguments.since or "24h", time.time()), 60)
         among_peers, symptom = len(plan.hosts) > 1, plan.arguments.focus
-        hosts = {name: Host(name, mask, window, among_peers, symptom) for name in plan.hosts}
+        container = self.context.scope.inventory.container
+        hosts = {name: Host(name, mask, window, among_peers, symptom, bool(container(name))) for name in plan.hosts}
 
         async def examine(name: str) -> HostResult:
             survey.begin(hosts[name])

@@ -50,6 +50,7 @@ class Host:
     """How many seconds back counts as recent."""
     among_peers: bool = False
     symptom: str = ""
+    is_container: bool = False
     found: list[Found] = field(default_factory=list)
     happenings: list[Happening] = field(default_factory=list)
     gaps: dict[tuple[str, Gap], str] = field(default_factory=dict)

@@ -55,6 +55,8 @@ class ProbeSpec:
     """The argument that names files to read, which must be real paths."""
     examines: str = ""
     """The argument that names paths to look at and not to open."""
+    outside: bool = False
+    """It is about a container, and runs on that container's host. `{{logs}}` is the runtime's command for its log."""
     follows: bool = False
     """It follows that one path through its links, so all that it prints is about where they lead."""
     contacts: str = ""
@@ -109,7 +111,7 @@ def fill(template: str, arguments: Mapping[str, Argument]) -> str:
 
 
 def _words(argument: Argument) -> tuple[str, ...]:
-    return argument if isinstance(argument, tuple) else (str(argument),)
+    return tuple(argument) if isinstance(argument, tuple | list) else (str(argument),)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,32 @@ gs_number() {
 # This can hang on a mount too, so it runs within the probe's time.
 gs_plain_files='for f; do [ -f "$f" ] || exit 113; done; [ "$(realpath "$@")" = "$(printf "%s\n" "$@")" ] || exit 113;'
 
+gs_kill() {
+    kill -STOP "$1"
+    for gs_child in $(cat "/proc/$1/task/$1/children"); do gs_kill "$gs_child"; done
+    kill -KILL "$1"
+}
+
+# BusyBox's timeout kills only the first process, and leaves a zombie each time where init reaps none, as in a container.
+gs_timeout() {
+    shift
+    "$@" &
+    gs_work=$!
+    {
+        trap 'kill -KILL $!; wait; exit' TERM
+        sleep "$gs_seconds" &
+        wait $!
+        gs_kill "$gs_work"
+    } >/dev/null 2>&1 &
+    wait "$gs_work"
+    gs_status=$?
+    kill $! 2>/dev/null
+    wait $! 2>/dev/null
+    return "$gs_status"
+}
+
+case $(timeout --version 2>&1) in *coreutils*) gs_bound='timeout -s KILL' ;; *) gs_bound=gs_timeout ;; esac
+
 # Usage: gs_probe NUMBER SECONDS BYTES PROGRAM COMMAND [FILE...]. The last line is the exit status.
 gs_probe() {
     gs_id=$1 gs_seconds=$2 gs_bytes=$3 gs_command=$5
@@ -42,7 +68,7 @@ gs_probe() {
     {
         set -- env -i "PATH=$PATH" "HOME=$HOME" "XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR-}" LC_ALL=C \
             "gs_reducer=$gs_reducer" sh -c "${1+$gs_plain_files}$gs_command" sh "$@"
-        if gs_has timeout; then timeout -s KILL "$gs_seconds" "$@"; else "$@"; fi
+        $gs_bound "$gs_seconds" "$@"
         printf '\n%s\n' $?
     } 2>&1 | gs_number "$gs_id" "$gs_bytes"
 }

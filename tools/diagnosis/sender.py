@@ -98,11 +98,27 @@ def _withheld(why: str) -> Answer:
 class Sender:
     def __init__(self, context: ToolContext, plan: Plan[Any]) -> None:
         self._context, self._plan = context, plan
-        self._gates: dict[tuple[Rule, ...], Gate] = {}
+        self._gates: dict[tuple[tuple[Rule, ...], bool], Gate] = {}
 
     async def send(self, host: Host, probes: Sequence[Probe]) -> dict[Probe, Answer]:
         """Raises `NotRun` if the host runs nothing at all."""
-        gate = self._gate(host.name)
+        answers = await self._send(host, [it for it in probes if not it.spec.outside], host.name, self._plan)
+        for probe in (it for it in probes if it.spec.outside):
+            answers[probe] = await self._send_outside(host, probe)
+        return answers
+
+    async def _send_outside(self, host: Host, probe: Probe) -> Answer:
+        if not (container := self._context.shell.containers.seen(host.name)):
+            return Answer(gap="refused", why="its runtime")
+        asked = replace(probe, arguments=(("logs", tuple(container.log_words())),))
+        plan = replace(self._plan, sudo=container.sudo, sudo_user=None)
+        try:
+            return (await self._send(host, [asked], container.host, plan))[asked]
+        except NotRun as error:
+            return Answer(gap="refused", why=error.note)
+
+    async def _send(self, host: Host, probes: Sequence[Probe], where: str, plan: Plan[Any]) -> dict[Probe, Answer]:
+        gate = self._gate(where, sudo=plan.sudo)
         answers: dict[Probe, Answer] = {}
         calls: dict[Probe, str] = {}
         room = MAX_SCRIPT_BYTES - len(_runner()) - len(log_reducer())
@@ -119,18 +135,18 @@ class Sender:
             return answers
         reducing = shlex.quote(log_reducer()) if any(probe.spec.reduced for probe in calls) else ""
         script = f"gs_reducer={reducing}\n{_runner()}{{\n{''.join(calls.values())}wait\n}} | cat"
-        command = Command.of(self._plan, script, ROUND_SECONDS, purpose="survey the host")
-        result = await self._context.shell.script(host.name, command, limit=ROUND_BYTES)
+        command = Command.of(plan, script, ROUND_SECONDS, purpose="survey the host")
+        result = await self._context.shell.script(where, command, limit=ROUND_BYTES)
         if not result.stdout and result.status != "ok":
             raise NotRun(result.status, result.note or result.stderr.decode(errors="replace").strip())
         printed = parse_round(result.stdout.decode(errors="replace"), len(calls))
         return answers | {probe: gate.sift(probe, answer) for probe, answer in zip(calls, printed, strict=True)}
 
-    def _gate(self, host: str) -> Gate:
-        rules = tuple(self._context.policy.deny_rules([host]))
-        if rules not in self._gates:
-            self._gates[rules] = Gate(self._context.policy, host, sudo=self._plan.sudo)
-        return self._gates[rules]
+    def _gate(self, host: str, *, sudo: bool) -> Gate:
+        key = tuple(self._context.policy.deny_rules([host])), sudo
+        if key not in self._gates:
+            self._gates[key] = Gate(self._context.policy, host, sudo=sudo)
+        return self._gates[key]
 
 
 def parse_round(output: str, count: int) -> list[Answer]:

@@ -45,9 +45,9 @@ def answering(answers):
     return answer_to
 
 
-def examined(name, answer_to, *, among_peers=False):
+def examined(name, answer_to, *, among_peers=False, is_container=False):
     """A host after all its rounds. `answer_to` takes a probe."""
-    host = Host(name, Masker().mask, DAY, among_peers)
+    host = Host(name, Masker().mask, DAY, among_peers, is_container=is_container)
     survey.begin(host)
     while probes := host.next_round():
         host.take({probe: answer_to(probe) for probe in probes})

@@ -50,6 +50,14 @@ def test_an_ordinary_login_sees_these_causes_too(name):
     assert judge(FAULTS[name], "\n".join(finding.summary for finding in first)) == Verdict.NAMED
 
 
+def test_a_wrong_port_is_blamed_on_the_line_that_names_the_port():
+    first = replay(captured("database-wrong-port")["root"], "").findings[0]
+    assert ("(/etc/shop/shop.env:2)" in first.summary, first.evidence[0]) == (
+        True,
+        "/etc/shop/shop.env:2: DB_PORT=5433",
+    )
+
+
 def test_a_failure_that_only_root_can_explain_says_so():
     logins = captured(BROKEN)
     without_root, with_root = (replay(logins[login], "").findings[0].summary for login in ("ops", "root"))

@@ -8,15 +8,19 @@ import pytest
 
 from tests.lab.bench import open_bench
 from tests.lab.sshd import Sshd
-from tools.diagnosis import probes
+from tools.diagnosis import probes, sender
 from tools.diagnosis.host import Host
 from tools.diagnosis.knowledge import table
 from tools.diagnosis.probes import Probe, ProbeSpec, specs
 from tools.diagnosis.sender import Sender
+from tools.hosts.containers import Container
 from tools.policy.judge import Policy
 from tools.policy.rules import Rule
 from tools.shell.command import RawResult
 from tools.step import Plan
+
+STAND_INS = {name: value for name, value in table("arguments").items() if name != "logs"}
+API = SimpleNamespace(seen=lambda name: Container("web1", ("docker", "api"), sudo=True))
 
 
 def probe(name, /, **arguments):
@@ -35,7 +39,7 @@ async def held_back(asked, policy=None, contacts=()):
         scripts.append(command.text)
         return RawResult("ok", 0, b"0 0\n0.\n")
 
-    context = SimpleNamespace(policy=policy or denying(), shell=SimpleNamespace(script=script))
+    context = SimpleNamespace(policy=policy or denying(), shell=SimpleNamespace(script=script, containers=API))
     host = Host("web1", str, 3600, contacts=set(contacts))
     answers = await Sender(context, Plan(None, ("web1",))).send(host, [asked])
     return answers[asked].gap, "".join(scripts)
@@ -43,13 +47,18 @@ async def held_back(asked, policy=None, contacts=()):
 
 async def test_a_deny_rule_binds_every_probe():
     for name in specs():
-        assert await held_back(probe(name, **table("arguments")), denying(command="*")) == ("denied", ""), name
+        assert await held_back(probe(name, **STAND_INS), denying(command="*")) == ("denied", ""), name
 
 
 async def test_a_path_rule_binds_every_probe_that_names_a_path():
     for name, spec in specs().items():
         if spec.files or spec.opens or spec.examines:
-            assert await held_back(probe(name, **table("arguments")), denying(path="/*")) == ("denied", ""), name
+            assert await held_back(probe(name, **STAND_INS), denying(path="/*")) == ("denied", ""), name
+
+
+async def test_a_containers_own_log_is_asked_of_its_runtime_under_that_hosts_rules():
+    assert "docker logs --timestamps api --tail=1500" in (await held_back(probe("own_output")))[1]
+    assert await held_back(probe("own_output"), denying(command="docker *")) == ("denied", "")
 
 
 async def test_what_is_not_proven_a_read_is_not_sent(monkeypatch):
@@ -66,7 +75,7 @@ async def test_a_denied_or_secret_file_is_left_out_of_a_list():
 @pytest.mark.parametrize("name", [name for name, spec in specs().items() if spec.contacts])
 async def test_only_an_address_that_the_hosts_config_names_is_contacted(name):
     target = {"name": "db.example.test", "address": "db.example.test:443", "url": "http://db.example.test/?getssh"}
-    asked = probe(name, **table("arguments") | target)
+    asked = probe(name, **STAND_INS | target)
     assert await held_back(asked) == ("stranger", "")
     assert "db.example.test" in (await held_back(asked, contacts=["db.example.test"]))[1]
 
@@ -93,8 +102,11 @@ async def send(tmp_path):
 
 
 @pytest.mark.slow
-async def test_each_probe_of_a_round_has_its_own_bounds(send, tmp_path, monkeypatch):
-    slow = ProbeSpec("slow", "echo so far; sleep 60", ["", ""], waits=True, seconds=2)
+@pytest.mark.parametrize("usable_timeout", ["*coreutils*", "none"])
+async def test_each_probe_of_a_round_has_its_own_bounds(send, tmp_path, monkeypatch, usable_timeout):
+    runner = sender._runner().replace("*coreutils*", usable_timeout)
+    monkeypatch.setattr(sender, "_runner", lambda: runner)
+    slow = ProbeSpec("slow", "echo so far; sleep 60 | cat", ["", ""], waits=True, seconds=2)
     more = {"slow": slow, "long": ProbeSpec("long", "seq 100000", ["", ""], limit=5000)}
     more["absent"] = replace(slow, name="absent", needs="no-such-program")
     monkeypatch.setattr(probes, "specs", lambda: specs() | more)
@@ -108,7 +120,7 @@ async def test_each_probe_of_a_round_has_its_own_bounds(send, tmp_path, monkeypa
 
     assert (read.lines, read.exit) == ((f"{file}:2:port = 80", f"{file}:3:0.", f"{file}:4:1 forged"), 0)
     assert [(each.gap, each.lines) for each in (linked, piped, absent)] == [("moved", ())] * 2 + [("missing", ())]
-    assert (timed_out.gap, timed_out.lines[0]) == ("timeout", "so far")
+    assert (timed_out.gap, timed_out.lines) == ("timeout", ("so far",))
     assert (cut.gap, 1000 < len(cut.lines) < 2000) == ("cut", True)
 
 

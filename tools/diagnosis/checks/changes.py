@@ -43,6 +43,9 @@ async def check(host: Host) -> None:
 
 async def _files(host: Host) -> None:
     every = await recent_files(host)
+    if host.is_container and (init := (await processes(host)).get(1)):
+        # The rest came with its image, or from its runtime.
+        every = {path: file for path, file in every.items() if file.modified > init.started + 2}
     parents = {path.rpartition("/")[0] for path in every}
     # A folder that changed with nothing new in it has lost something.
     emptied = [it for it in every.values() if it.type == "directory" and it.path not in parents and it.owner == "root"]
@@ -105,10 +108,11 @@ async def _file(host: Host, file: File) -> None:
     for name, line in risky[:2]:
         host.report(name, str(line), service=owner, at=file.modified, setting=line.text.rstrip(";"), place=line.place)
     values: Values = {"path": file.path, "target": target, "detail": detail, "when": file.modified}
-    found = host.report("recently_changed", service=owner, at=file.modified, **values)
-    found.bonus = 20 if MEDDLING.search(detail) else 4 if detail else 0 if is_setup or target else -10
-    if is_setup and await _is_stale(host, owner, file):
+    if is_stale := is_setup and await _is_stale(host, owner, file):
         host.report("not_reloaded", service=owner, at=file.modified, **values)
+    if (detail or not is_stale) and target != "/dev/null":  # a masked unit is told of as stopped
+        found = host.report("recently_changed", service=owner, at=file.modified, **values)
+        found.bonus = 20 if MEDDLING.search(detail) else 4 if detail else 0 if is_setup or target else -10
 
 
 @cache

@@ -9,6 +9,7 @@ from tools.diagnosis.facts.services import services
 from tools.diagnosis.facts.units import Unit, counters
 from tools.diagnosis.host import Host
 
+_CONTAINER_LIMITS = ("--memory", "--pids-limit", "--cpus")
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
@@ -41,9 +42,22 @@ async def check(host: Host) -> None:
     for it in (await containers(host)).values():
         inside = [process for process in running.values() if process.container == it["id"]]
         limits = (it["memory"] or 0, max(it["pids"] or 0, 0), (it["cpus"] or 0) / 1e9)
-        _per_group(
-            host, Bounded(it.name, inside, counted.get(it["id"], {}), *limits, ("--memory", "--pids-limit", "--cpus"))
-        )
+        _per_group(host, Bounded(it.name, inside, counted.get(it["id"], {}), *limits, _CONTAINER_LIMITS))
+    if host.is_container:
+        _per_group(host, await _own_group(host, list(running.values())))
+
+
+async def _own_group(host: Host, running: list[Process]) -> Bounded:
+    rows = (await host.read("own_cgroup")).matches(r".*/([\w.]+):(?:([a-z_]+) )?(\d{1,15})(?: (\d+))?$")
+    limits = {row[1]: int(row[3]) for row in rows if not row[2]}
+    counts = {
+        "pids.max" if (row[1], row[2]) == ("pids.events", "max") else row[2]: int(row[3]) for row in rows if row[2]
+    }
+    period = next((int(row[4]) for row in rows if row[4]), limits.get("cpu.cfs_period_us", 100_000))
+    cores = (limits.get("cpu.max") or limits.get("cpu.cfs_quota_us", 0)) / period
+    memory = limits.get("memory.max") or limits.get("memory.limit_in_bytes", 0)
+    name = host.name.rpartition("/")[2]
+    return Bounded(name, running, counts, memory, limits.get("pids.max", 0), cores, _CONTAINER_LIMITS)
 
 
 def _quota(unit: Unit) -> float:
@@ -66,7 +80,7 @@ def _per_group(host: Host, group: Bounded) -> None:
         found = host.report("tasks_at_limit", service=name, count=tasks, limit=group.tasks, setting=group.settings[1])
         is_sure = counts.get("pids.max") and tasks >= 0.5 * group.tasks
         found.values["refused"], found.severity = counts.get("pids.max", 0), "problem" if is_sure else None
-    throttled = counts.get("nr_throttled", 0) / counts.get("nr_periods", 1)
+    throttled = counts.get("nr_throttled", 0) / (counts.get("nr_periods") or 1)
     if group.cores and (throttled >= 0.25 or group.cores <= 0.05):
         found = host.report("cpu_throttled", service=name, quota=group.cores * 100, setting=group.settings[2])
         found.values["share"] = throttled * 100

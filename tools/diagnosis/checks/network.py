@@ -30,8 +30,8 @@ async def check(host: Host) -> None:
     system = await system_config(host)
     for line, _ in system.find(r"^hosts:(?!.*\b(?:dns|resolve)\b)"):
         host.report("dns_switched_off", str(line), severity="warning", line=line.text, name="").can_rise = True
-    if system.modified("/etc/resolv.conf") > host.since:
-        servers = ", ".join(await resolvers(host)) or "-"
+    if system.modified("/etc/resolv.conf") > host.since and not host.is_container:
+        servers = ", ".join(await resolvers(host))
         host.report("resolver_changed", servers=servers, when=system.modified("/etc/resolv.conf"))
     for service in (await services(host)).values():
         for name in ("PrivateNetwork", "IPAddressDeny"):

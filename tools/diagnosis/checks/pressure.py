@@ -60,7 +60,8 @@ def _never_rests(process: Process, age: float) -> bool:
 
 
 async def _processors(host: Host, figures: Gauges, running: list[Process]) -> None:
-    cores, load = (await machine(host)).cores, figures.number("loadavg")
+    # A container is shown its host's load.
+    cores, load = (await machine(host)).cores, 0 if host.is_container else figures.number("loadavg")
     hogs = [process for process in running if _never_rests(process, host.now - process.started)]
     if hogs:
         top = max(hogs, key=lambda it: (it.busy, it.cpu_seconds))

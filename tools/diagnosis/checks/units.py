@@ -173,6 +173,9 @@ async def _inactive(host: Host, unit: Unit, every: dict[str, Unit], stopped_at: 
     name, state = unit.name, unit["UnitFileState"]
     known = (await services(host)).get(name, Service(name, unit))
     mask = (await recent_files(host)).get(unit["FragmentPath"]) if state == "masked" else None
+    booted = min(filter(None, (it.time("ActiveEnterTimestamp") for it in every.values())), default=0)
+    if mask and mask.modified <= booted and not known.software:
+        return  # it has not run since the boot, on purpose
     at = stopped_at or (mask.modified if mask else unit.time("StateChangeTimestamp"))
     is_recent, evidence = at > host.since, unit.shown(*_SHOWN, "LoadError")
     if unit["Id"].endswith(".timer"):

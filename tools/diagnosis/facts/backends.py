@@ -41,6 +41,8 @@ class BackEnd:
     setting: Setting | None = None
     is_proxied: bool = False
     """A web server passes requests to it."""
+    port_setting: Setting | None = None
+    """If the port has a line of its own."""
 
     def __str__(self) -> str:
         return endpoint(self.name, self.port)
@@ -73,13 +75,23 @@ async def resolvers(host: Host) -> list[str]:
 
 def named_in(config: Config, service: str, *, is_proxied: bool = False) -> Iterator[BackEnd]:
     groups = {found[1] for _, found in config.find(r"^upstream\s+(\S+)")}
-    for setting in config.settings:
+    # A kubeconfig lists every cluster that was ever added to it.
+    catalogues = {setting.path for setting, _ in config.find(r"^current-context:|^kind: Config$")}
+    for setting in (it for it in config.settings if it.path not in catalogues):
         pair = _KEY.match(setting.text)
         if not pair or _NOT_A_DEPENDENCY.search(pair[1]) or re.search(r"\s(down|disabled)\b", pair[2]):
             continue
         name, port = _target(pair[1], pair[2], setting, config)
         if name and name not in groups and port < 65536:
-            yield BackEnd(name.strip("[]"), port, service, setting, is_proxied)
+            own_line = _port_line(pair[1], config)
+            yield BackEnd(name.strip("[]"), port, service, setting, is_proxied, own_line[0] if own_line else None)
+
+
+def _port_line(key: str, config: Config) -> tuple[Setting, int] | None:
+    """`DB_PORT`, for `DB_HOST`."""
+    stem = _HOST_KEY.fullmatch(key)
+    ports = config.find(rf"""^(?:export )?["']?{stem[1]}[_.-]?port\W+(\d+)""") if stem else []
+    return (ports[-1][0], int(ports[-1][1][1])) if ports else None
 
 
 def _target(key: str, value: str, setting: Setting, config: Config) -> tuple[str, int]:
@@ -95,8 +107,7 @@ def _target(key: str, value: str, setting: Setting, config: Config) -> tuple[str
     if (stem := _HOST_KEY.fullmatch(key)) and (found := re.fullmatch(rf"""{_NAME}["',;]*""", value, re.IGNORECASE)):
         if re.fullmatch(r"(?i)on|off|true|false|yes|no|\d+", found["name"]):
             return "", 0
-        ports = config.find(rf"""^(?:export )?["']?{stem[1]}[_.-]?port\W+(\d+)""")
-        port = int(ports[-1][1][1]) if ports else _usual(stem[1])
+        port = own_line[1] if (own_line := _port_line(key, config)) else _usual(stem[1])
         return (found["name"], port) if port or "." in found["name"] or "host" in key.lower() else ("", 0)
     return "", 0
 

@@ -104,7 +104,10 @@ async def events(host: Host) -> list[Event]:
     """Of the host's own services. They are there after two rounds."""
     has_journal, owners, listed = await can_read_journal(host), await log_owners(host), await log_files(host)
     asked = [(host.read("journal"), "", "journalctl")] if has_journal else []
-    if not has_journal:
+    if host.is_container:
+        main = next((it.name for it in (await services(host)).values() if it.is_custom or it.software), host.name)
+        asked.append((host.read("own_output"), main, f"getssh logs -H {shlex.quote(host.name)} journal"))
+    elif not has_journal:
         asked.append((host.read("kernel_log"), "kernel", "dmesg"))
     paths = [path for path in owners if not is_access_log(path) and not (has_journal and _SYSLOG.fullmatch(path))]
     paths.sort(key=lambda path: not host.is_asked_about(owners[path]))

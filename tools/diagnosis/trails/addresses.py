@@ -34,6 +34,7 @@ _NAMES = re.compile(
     r"""(?:host name "|getaddrinfo (?:for|E\w+) |resolve host:? |lookup |upstream "|connecting to |server host '|"""
     r"""host='|resolve (?:address )?['"]?|UnknownHostException: |failure for: )([a-zA-Z][\w.-]*)"""
 )
+_ABOUT_THE_PORT = ("wrong_port", "nothing_listens", "port_refuses")
 _REFUSALS = {"refused": "port_refuses", "No route": "host_unreachable", "unreachable": "no_route"}
 
 
@@ -89,6 +90,9 @@ async def follow_address(host: Host, target: BackEnd) -> Found | None:
 def _report(host: Host, kind: str, target: BackEnd, *evidence: str, **values: Value) -> Found:
     found = host.report(kind, str(target.setting or ""), *evidence, service=target.service)
     found.values |= values_of(target) | values
+    if kind in _ABOUT_THE_PORT and target.port_setting:
+        found.evidence.insert(0, str(target.port_setting))
+        found.values["place"] = target.port_setting.place
     return found
 
 

@@ -15,6 +15,7 @@ from tools.diagnosis.trails import addresses, paths
 from tools.diagnosis.trails.containers import follow_from_container
 
 _PREAMBLE = re.compile(r"^(?:\s|[:\d,#*-]+(?=\s)|\[[^\]]*\]|\d+:[MCSX] )*(?=\S)")
+_KLOG = re.compile(r"^[IWEF]\d{4} [\d:.]+ +\d+ \S+:\d+\] ")
 _POSTSCRIPT = re.compile(r", client: .*?(?=, (?:request|upstream): |$)|, (?:host|referr?er): .*|\\nStack trace:.*")
 _DETAIL = re.compile(r'File "[^<]*", line|DETAIL: |STATEMENT: |HINT: |Caused by')
 _WRITES = re.compile(r"(?i)writ|creat|mkdir|renam|sav(e|ing)|upload|put_contents|append|unlink|\.(log|pid|tmp|lock)\b")
@@ -37,7 +38,7 @@ def _sign_in(text: str) -> str:
 
 def gist(message: str) -> str:
     """A log line without its time, its process and its client."""
-    timeless = STAMP.sub("", message, 1).removeprefix('time="" ')
+    timeless = STAMP.sub("", _KLOG.sub("", message), 1).removeprefix('time="" ')
     return _POSTSCRIPT.sub("", _PREAMBLE.sub("", timeless)).replace(" [] ", " ") or message
 
 

@@ -49,7 +49,8 @@ async def _volumes(host: Host, it: Container) -> None:
 async def _back_ends(host: Host, it: Container, everyone: list[Container]) -> None:
     """Those that its mounted config calls by a bare name. Which container has that name shows only by its port."""
     config, listening = await container_config(host, it.name), await container_listeners(host)
-    workers = [each for each in (await processes(host)).values() if each.container == it["id"] and each.name == "nginx"]
+    running = await processes(host)
+    workers = [each for each in running.values() if each.container == it["id"] and each.name == "nginx"]
     # With no `resolver`, nginx looks a name up once, when it reads its config.
     looked_up = max(each.started for each in workers) if workers and not config.find(r"^resolver\s") else host.now
     for target in named_in(config, it.name) if listening and it.networks else ():
@@ -61,5 +62,5 @@ async def _back_ends(host: Host, it: Container, everyone: list[Container]) -> No
             ports = sorted({at.port for other in everyone if other is not it for at in listening.get(other.name, ())})
             others = ", ".join(map(str, ports[:8]))
             host.report("container_port_unserved", line, service=it.name, others=others).values |= values_of(target)
-        elif all(other.time("started") > looked_up + 1 for other in servers):
+        elif all(running[other["pid"]].started > looked_up for other in servers):
             host.report("container_may_have_moved", line, service=it.name, name=target.name, other=servers[0].name)

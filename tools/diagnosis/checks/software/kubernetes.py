@@ -1,6 +1,7 @@
 """A Kubernetes cluster, from one of its nodes: pods, nodes, services with no pods, and claims with no volume."""
 
 import re
+import shlex
 
 from tools.diagnosis.facts.machine import moment
 from tools.diagnosis.facts.processes import processes
@@ -11,6 +12,7 @@ from tools.diagnosis.probes import Answer
 from tools.diagnosis.trails.signs import gist, sign_of
 
 MAX_LOGS = 5
+_SAYS_NOTHING = ("BackOff", "MissingClusterDNS", "DNSConfigForming")
 _NODE_PROCESS = re.compile(r"kubelet|kube-apiserver|k3s.*|rke2|kubelite")
 
 
@@ -26,7 +28,7 @@ async def check(host: Host) -> None:
     warnings = {
         f"{it[1]}/{it[2]}": f"{it[3]}: {it[6]}"
         for it in rows
-        if it[0] == "Event" and len(it) > 6 and it[3] != "BackOff"
+        if it[0] == "Event" and len(it) > 6 and it[3] not in _SAYS_NOTHING
     }
     _objects(host, [it for it in rows if len(it) == 7], warnings)
     await host.all(_last_words(host, *crash) for crash in _pods(host, await pods, warnings)[:MAX_LOGS])
@@ -70,7 +72,8 @@ async def _last_words(host: Host, pod: str, container: str) -> None:
     best = max(lines, key=lambda line: (bool(sign_of(line)), bool(TROUBLE.search(line))), default="")
     for found in host.found:
         if found.name == "pod_crashes" and found.service == pod and best:
-            found.values["message"] = f"{gist(best)} {found.values['message']}"
+            found.values["message"] = "; ".join(filter(None, [gist(best), str(found.values["message"])]))
+            found.shown_by = shlex.join(["kubectl", "logs", "-n", namespace, name, "-c", container, "--previous"])
 
 
 def _objects(host: Host, rows: list[list[str]], warnings: dict[str, str]) -> None:
