@@ -1,15 +1,16 @@
 """A survey from inside a container, whose limits are those of its top cgroup, and whose load is its host's."""
 
+import time
+
 import pytest
 
 from tests.tools.diagnosis.recording import examined
 from tools.diagnosis.probes import Answer
 
 USUAL = {
-    "identity": "now 1700000000 +0000\nuid 0\nLinux api\ncores 1",
+    "identity": "uid 0\nLinux api\ncores 1",
     "gauges": "/proc/loadavg:21.1 15.0 12.5 9/1085 560",
     "processes": "1 S 0 1 100 6000 0 0 0 0 0 0 0 0||/|api",
-    "recent_files": "1699999940 1699999940 174 644 root root 7 regular file|/etc/hosts",
 }
 VERSION_2 = (
     "memory.max:{memory}\nmemory.events:max 9\nmemory.events:oom_kill {kills}\npids.max:max\ncpu.max:{quota} 100000"
@@ -21,10 +22,12 @@ VERSION_1 = (
 
 def found_with(cgroup):
     printed = USUAL | {"own_cgroup": "\n".join(f"/sys/fs/cgroup/{line}" for line in cgroup.split("\n"))}
+    started = int(time.time()) - 60
+    printed["recent_files"] = f"{started} {started} 174 644 root root 7 regular file|/etc/hosts"
     host = examined(
         "web1/docker/api", lambda probe: Answer(tuple(printed.get(probe.name, "").splitlines()), 0), is_container=True
     )
-    assert host.broken == []
+    assert (host.broken, host.happenings) == ([], [])
     return [(it.name, it.service, it.values.get("limit") or it.values.get("quota")) for it in host.found]
 
 
