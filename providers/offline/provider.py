@@ -18,7 +18,7 @@ MOST_NEIGHBOURS = 20
 """In a session with no more hosts than this, a survey that does not settle on the named ones goes on to all."""
 _ADDRESS = re.compile(r"\b(?!127\.|0\.)\d+\.\d+\.\d+\.\d+\b")
 _KINDS = {
-    "symptom": "These words are no plain question, so they are a symptom, which ranks a survey's findings.",
+    "symptom": "A symptom, so I start with a survey.",
     "plain": "This is a plain question, which needs no survey.",
     "logs": "This asks for a log.",
     "change": "This asks for a change, which fixed rules never propose.",

@@ -64,6 +64,7 @@ class Host:
     skew: float = 0.0
     """How far that is ahead of getssh's."""
     is_root: bool = False
+    has_sudo: bool = True
     system: str = "Linux"
     leans_on: list[tuple[str, str, str]] = field(default_factory=list)
     """For each back end with no known port: the service, the address, and where the config names it."""

@@ -76,7 +76,7 @@ def _finding(ranked: Ranked, wording: Wording, *, is_first: bool) -> Finding:
         sentences.append(wording.say("after_change", {"when": ranked.after.at, "change": change}, now))
     is_unexplained = found.kind.weight < _CAUSE and not found.values.get("message") and ranked.severity == "problem"
     if is_first and is_unexplained and ranked.hosts[0].lacks_root:
-        sentences.append(wording.say("root_would_tell", {}))
+        sentences.append(wording.say("root_would_tell" if ranked.hosts[0].has_sudo else "root_login_would_tell", {}))
     stop = "。" if wording.language == "zh" else "."
     ended = [it if it.endswith((".", "。")) or it is sentences[-1] else it.rstrip(":") + stop for it in sentences]
     summary = " ".join(ended)
@@ -125,9 +125,8 @@ def _unchecked(hosts: Sequence[Host], failed: Mapping[str, str], wording: Wordin
             add(host.name, "gap_broken", ", ".join(sorted(set(host.broken))))
         by_reason: dict[str, dict[str, None]] = defaultdict(dict)
         for (probe, gap), detail in sorted(host.gaps.items()):
-            by_reason[wording.say(f"gap_{gap}", {"detail": detail})][specs()[probe].what[wording.language == "zh"]] = (
-                None
-            )
+            kind = "gap_needs_root_login" if gap == "needs_root" and not host.has_sudo else f"gap_{gap}"
+            by_reason[wording.say(kind, {"detail": detail})][specs()[probe].what[wording.language == "zh"]] = None
         for why, things in by_reason.items():
             where["、".join(things) if wording.language == "zh" else ", ".join(things), why].append(host.name)
     return tuple(Unchecked(tuple(names), fold(names), *entry) for entry, names in where.items())

@@ -9,9 +9,11 @@ from tools.diagnosis.facts.events import Event
 from tools.diagnosis.facts.files import File, search
 from tools.diagnosis.facts.firewall import firewall
 from tools.diagnosis.facts.machine import machine
+from tools.diagnosis.facts.processes import processes
 from tools.diagnosis.facts.services import services
 from tools.diagnosis.host import Host
 from tools.diagnosis.probes import Answer
+from tools.diagnosis.report import findings_of
 from tools.diagnosis.trails.addresses import address_in, name_in
 from tools.diagnosis.trails.paths import paths_in, walk
 from tools.diagnosis.trails.signs import explain
@@ -167,3 +169,16 @@ def test_old_failures_do_not_crowd_out_a_new_one_and_the_limit_is_named():
     )
     assert [found.service for found in host.found if found.level == "problem"] == ["api"]
     assert ("unit_log", "cut") in host.gaps
+
+
+def test_getssh_is_not_among_the_processes():
+    lines = ["/opt/tools/bin/python3 /home/ann/bin/getssh run why", "python -m getssh", "python -m getssh.demo.shop"]
+    table = "\n".join(f"{pid} S 1 1 1 1 0 0 0 0 0 1000 1000 0||/|python" for pid in (70, 71, 72))
+    command_lines = "\n".join(f"{pid} {line}" for pid, line in enumerate(lines, 70))
+    assert list(learned(processes, processes=table, command_lines=command_lines)) == [72]
+
+
+def test_sudo_is_not_advised_on_a_host_that_lacks_it():
+    printed = {"identity": ("uid 1000", "Linux web1", "lacks sudo"), "descriptors": ("ls: Permission denied",)}
+    host = examined("web1", lambda probe: Answer(printed.get(probe.name, ()), 0))
+    assert [it.why for it in findings_of([host], {}, "", str).unchecked] == ["needs a login as root"]

@@ -27,6 +27,7 @@ async def machine(host: Host) -> Machine:
     answer = await host.read("identity")
     words = dict(re.findall(r"\b(now|uid|cores|ticks|page) (\d+)", answer.text))
     host.now, host.is_root = float(words.get("now", time.time())), words.get("uid") == "0"
+    host.has_sudo = "lacks sudo" not in answer.lines
     host.skew = host.now - time.time()
     offset = re.search(r"now \d+ ([+-])(\d\d)(\d\d)", answer.text)
     minutes = int(f"{offset[1]}{int(offset[2]) * 60 + int(offset[3])}") if offset else 0

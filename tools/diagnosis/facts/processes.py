@@ -13,6 +13,8 @@ MEDDLING = re.compile(
     r"|\b(?:systemctl|service|docker|podman)\b.* (?:stop|restart|kill|pause)\b"
 )
 """A command line that acts on other services."""
+_GETSSH = re.compile(r"(?:\S*python[\d.]* (?:-\S+ )*)?(?:\S*/)?getssh(?: |$)")
+"""On `local` it is running too, and the session that it writes is no log of a service."""
 _LIMITS = ("file_size", "processes", "open_files", "address_space")
 
 
@@ -65,6 +67,8 @@ async def processes(host: Host) -> dict[int, Process]:
     found = {}
     for row in (await table).matches(_ROW):
         pid = int(row[1])
+        if _GETSSH.match(lines.get(pid, "")):
+            continue
         parent, threads, pages, age, nice, used, busy, demand, more, uid, gid, tracer = map(int, row[3].split())
         found[pid] = Process(
             pid,
