@@ -121,9 +121,12 @@ resolve_ahead() {
     target=$target$missing
 }
 
+# require_writable OWN. With OWN, a read-only file of this account's will do, since a rename can replace it.
 require_writable() {
     require_readable
-    [ -w "$target" ] || refuse "Permission to write it is denied. It may need sudo, or the disk is read-only."
+    # shellcheck disable=SC3067 # dash, BusyBox and bash all have test -O
+    [ -w "$target" ] || { [ "$1" ] && [ -O "$target" ]; } ||
+        refuse "Permission to write it is denied. It may need sudo, or the disk is read-only."
 }
 
 require_writable_folder() {
@@ -141,14 +144,15 @@ find_ids() {
     esac
 }
 
-# look PATH BYTES USER GROUP: prints these with NULs between: the target, the machine, the IDs of USER and GROUP, and
-# for a file that exists its access, hard links, obstacle, mounts and content.
+# look PATH BYTES USER GROUP OWN: prints these with NULs between: the target, the machine, the IDs of USER and GROUP,
+# and for a file that exists its access, hard links, obstacle, mounts and content.
 look() {
     resolve "$1"
     access='' links=0 obstacle='' mounted=''
     if [ -e "$target" ]; then
-        require_writable
+        require_writable "$5"
         find_obstacle
+        [ -z "$obstacle" ] || require_writable ''
     fi
     [ "$obstacle" ] || require_writable_folder
     find_ids "$3" "$4"

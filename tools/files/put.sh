@@ -48,7 +48,8 @@ make_staging() {
 stage() {
     make_staging && rm -f "$staging/$1" || return
     [ -e "$target" ] || { cat >"$staging/$1" && set_access "$staging/$1" "$2"; return; }
-    cp -a "$target" "$staging/$1" && cat >"$staging/$1" && set_access "$staging/$1" "$2" || return
+    cp -a "$target" "$staging/$1" && { [ -w "$staging/$1" ] || chmod u+w "$staging/$1"; } || return
+    cat >"$staging/$1" && set_access "$staging/$1" "$2" || return
     staged_mark=$mark
     inspect "$target" && [ "$mark" = "$staged_mark" ] &&
         { [ -z "$mark" ] || [ "$(label "$staging/$1")" = "$(label "$target")" ]; } && return

@@ -110,10 +110,11 @@ class Remote:
         """A function of change.sh or standing.sh."""
         return await self.script(changing_library("standing") + shlex.join(call), stdin)
 
-    async def look(self, path: str, owner: str = "") -> Found:
+    async def look(self, path: str, owner: str = "", *, even_read_only: bool = False) -> Found:
         """`owner` is a USER:GROUP to look up on the way."""
         names = owner.partition(":")[::2]
-        reply = await self.script(reading_library() + shlex.join(["look", path, str(MAX_FILE_BYTES + 1), *names]))
+        call = ["look", path, str(MAX_FILE_BYTES + 1), *names, "own" if even_read_only else ""]
+        reply = await self.script(reading_library() + shlex.join(call))
         (target, machine, user, group, access, links, obstacle, mounted), content = self.fields(reply, 8)
         require_changeable(content)
         return Found(

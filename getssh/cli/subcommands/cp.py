@@ -10,6 +10,7 @@ from getssh.cli.plain.exec_report import REPORT_BYTES, ExecPrinter
 from getssh.cli.plain.follow import follow
 from getssh.cli.plain.questions import TerminalFrontend
 from getssh.cli.plain.text_events import warn
+from getssh.config.provider_lookup import key_variables
 from getssh.config.schema import Config, load_config
 from getssh.errors import Exit, UsageError
 from getssh.options import Options
@@ -50,7 +51,7 @@ def main(options: Options) -> int:
     if len({source.hosts for source in sources}) > 1:
         raise UsageError("All sources must be on the same hosts. Use one cp for each, or a list: 'web1,web2:PATH'.")
     config = load_config()
-    inventory = config.inventory(options.ssh_config)
+    inventory = config.inventory(options.ssh_config, key_variables(config))
     from_hosts, to_hosts = inventory.expand(sources[0].hosts), inventory.expand(target.hosts)
     for failure in inventory.failures():
         warn(f"getssh: some hosts may be missing. {failure}")

@@ -68,6 +68,14 @@ def is_copy(step: Proposal) -> bool:
     return step.tool == "copy" or bool(step.arguments.get("copied"))
 
 
+def copy_facts(step: Proposal) -> list[tuple[str, str]]:
+    """A copy's ends and details under their labels, for the card."""
+    details = list(step.details)
+    ends = [("From", details.pop(0).removeprefix("from "))] if step.tool == "copy" and details else []
+    labelled = (("" if at else "Files", detail) for at, detail in enumerate(details))
+    return [*ends, ("To" if ends else "Path", step.path), *labelled]
+
+
 def action(step: Proposal) -> str:
     """What a card asks about: the verb, and "a file" where that completes it."""
     if is_copy(step):

@@ -18,6 +18,7 @@ from tests.lab.userlands import intercept, offer
 from tools.builtin.files.copy import Copy
 from tools.builtin.files.edit_file import EditFile
 from tools.builtin.files.undo import Undo
+from tools.builtin.files.write_file import WriteFile
 from tools.files.copying import sources
 from tools.hosts.inventory import HostSettings
 
@@ -65,6 +66,7 @@ async def undo(bench, step, arguments):
 async def test_a_large_file_goes_from_host_to_host_and_only_its_digest_is_told(sshd, home, here, there, transport):
     (source,), (target,) = fill(here, {"big": NOISE}), fill(there, {"big": NOISE[::-1]})
     target.chmod(0o640)
+    os.link(target, here / "second name")
     arguments, step, bars = copying(source, there, from_hosts=["lab"]), new_step(changes=True), []
     step.on_views = bars.extend
     settings = {"lab": HostSettings(transport=transport)} if transport else {}
@@ -74,6 +76,7 @@ async def test_a_large_file_goes_from_host_to_host_and_only_its_digest_is_told(s
             assert reader.read() == NOISE[::-1], "the file was written in place"
         assert result.output == f"big  9.0 MiB  sha256 {hashlib.sha256(NOISE).hexdigest()}\n"
         assert tree(there) == {"big": NOISE} and mode(target) == 0o640
+        assert "other hard links" in result.note
         assert "9.0 MiB of 9.0 MiB" in bars[-1].rows[0][1]
         assert len(json.dumps([asdict(mark) for mark in step.marks])) < 2000
         assert statuses(await undo(bench, step, arguments)) == ["ok"]
@@ -239,9 +242,7 @@ async def test_an_undo_loses_no_later_change(bench, here, there):
 async def test_sudo_owner_mode_mounts_and_a_full_disk(accounts_sshd, home, here):
     server, (key, large) = accounts_sshd, fill(here, {"site.key": b"key", "large": NOISE[:200_000]})
     small, point = server.scratch / "small", server.scratch / "point"
-    setup = (
-        f"mkdir {small}; mount -t tmpfs -o size=64k none {small}; cd {small}; touch f {point}; mount -B f {point}"
-    )
+    setup = f"mkdir {small}; mount -t tmpfs -o size=64k none {small}; cd {small}; touch f {point}; mount -B f {point}"
     server.ssh("root", setup).check_returncode()
     async with open_bench(server, home, ScriptedPrompter(PASSWORD)) as bench:
         upload = copying(key, "/etc/tls/", to_hosts=["admin"], mode="400", owner="plain")
@@ -255,6 +256,15 @@ async def test_sudo_owner_mode_mounts_and_a_full_disk(accounts_sshd, home, here)
         plan = await bench.prepare(Copy, **download, sudo=True)
         assert statuses(await bench.execute(Copy, plan)) == ["ok"] and not plan.sudo
         assert (here / "back.key").read_bytes() == b"key"
+
+        own = server.home_of("plain") / "key"
+        for tool, arguments in (
+            (Copy, copying(key, own, to_hosts=["plain"], mode="400")),
+            (WriteFile, {"hosts": ["plain"], "path": str(own), "content": "key", "mode": "400"}),
+        ):
+            step = new_step(changes=True)
+            await bench.run(tool, step, **arguments)
+            assert mode(own) == 0o400 and statuses(await undo(bench, step, arguments)) == ["ok"] and not own.exists()
 
         (result,) = await bench.run(Copy, **copying(key, point, to_hosts=["root"]))
         assert "Written in place" in result.note and server.ssh("root", f"cat {small}/f").stdout == "key"

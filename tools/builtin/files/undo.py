@@ -63,7 +63,7 @@ class Undo(FileChange[UndoArguments]):
 
     async def intend(self, remote: Remote, arguments: UndoArguments) -> Intent:
         write = arguments.writes[remote.host]
-        found = await remote.look(arguments.path)
+        found = await remote.look(arguments.path, even_read_only=True)
         if found.target != write.target or write.machine not in ("", found.machine):
             raise FileProblem(f"The path no longer leads to {write.target} on the same machine.")
         if write.is_before(digest(found.content), found.access):

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from tools.files.copying.progress import Progress, amount, counted
-from tools.files.copying.sources import NOT_UNDERSTOOD, Entry, open_files
+from tools.files.copying.sources import NOT_UNDERSTOOD, Entry, number, open_files
 from tools.files.copying.targets import Backup, Landing, Layout
 from tools.files.document import FileProblem
 from tools.files.remote import ABSENT, HostProblem, Remote, changing_library, digest
@@ -24,6 +24,7 @@ _AHEAD = 32
 """Files that may be sent before the first of them is known to have arrived."""
 _GROWTH = 64 << 20
 """By how much more than its own size a source may outgrow what the card showed."""
+_NO_SIZE = "gives its size as 0 but has content, as files in /proc do. Read it with cat"
 _DIGEST = re.compile(f"[0-9a-f]{{64}}|{ABSENT}")
 
 
@@ -49,6 +50,7 @@ class _Sent:
     grew: bool = False
     before: str = ""
     in_place: bool = False
+    has_other_names: bool = False
 
 
 class Delivery:
@@ -136,14 +138,16 @@ class Delivery:
     async def _verify(self, stream: Stream, ahead: int, progress: Progress) -> None:
         while len(self._sent) - self._arrived > ahead:
             sent = self._sent[self._arrived]
-            sent.before, after, obstacle = await stream.fields(3)
+            sent.before, after, obstacle, links = await stream.fields(4)
             if not (_DIGEST.fullmatch(sent.before) and _DIGEST.fullmatch(after)):
                 raise FileProblem(NOT_UNDERSTOOD)
             if after != sent.after:
                 if isinstance(source := sent.landing.source, Entry):
-                    raise FileProblem(f"{source.path} on {source.host} changed while it was read, or was damaged.")
+                    why = "changed while it was read, or was damaged" if sent.size else _NO_SIZE
+                    raise FileProblem(f"{source.path} on {source.host} {why}.")
                 raise FileProblem(f"The backup of {sent.landing.target} is damaged.")
             sent.in_place = bool(obstacle)
+            sent.has_other_names = number(links) > 1 and not obstacle and sent.before != after
             self._arrived += 1
             progress.advance(self._host, files=1)
             await asyncio.sleep(0)
@@ -169,6 +173,8 @@ class Delivery:
             said.append(f"The source of {_some(grown)} grew meanwhile; the copy ends where it ended at the start.")
         if in_place := [it.landing.target for it in self._sent if it.in_place]:
             said.append(f"Written in place, to keep a mount or an ACL: {_some(in_place)}.")
+        if split := [it.landing.target for it in self._sent if it.has_other_names]:
+            said.append(f"The other hard links of {_some(split)} keep the old content.")
         return " ".join(said)
 
     def _lines(self, layout: Layout) -> Iterator[str]:

@@ -15,15 +15,16 @@ add() {
     (umask 077 && printf '%s\n' "$2" >>"$change/$1") || refuse "$no_room"
 }
 
-# receive SETTINGS, with the content on stdin. Prints the digests before and after, and why a rename will not do.
+# receive SETTINGS, with the content on stdin. Prints the digests before and after, why a rename will not do, and
+# the old file's hard links.
 # SETTINGS sets target, parent, before (empty for any content), after (empty, or `absent`), new_size, old_access,
 # new_access and kind.
 receive() {
     eval "$1"
-    subject=$target n=.$count obstacle='' old_size=0
+    subject=$target n=.$count obstacle='' old_size=0 names=0
     [ "$count" != 0 ] || n=
     use_place "$parent"
-    [ ! -e "$target" ] || { require_writable && inspect "$target" && old_size=$size; } || exit 1
+    [ ! -e "$target" ] || { require_writable own && inspect "$target" && old_size=$size names=$links; } || exit 1
     note_size "$old_size" "$new_size"
     look_again || exit
     { [ "$before" ] || [ "$now" != absent ]; } && is_now "${before:=$now}" "$old_access" ||
@@ -31,7 +32,7 @@ receive() {
     [ "$after" ] || take_file
     add files "file_$count() { $1 before=$before after=$after old_size=$old_size obstacle=$obstacle; }; count=$((count + 1))"
     count=$((count + 1))
-    printf '%s\000' "$before" "$after" "$obstacle"
+    printf '%s\000' "$before" "$after" "$obstacle" "$names"
 }
 
 take_file() {
@@ -45,6 +46,7 @@ take_file() {
     if is_now "$after" "$new_access"; then
         rm -f "$staged"
     elif [ "$before" != absent ] && find_obstacle && [ "$obstacle" ]; then
+        require_writable ''
         mv -f "$staged" "$change/new$n" || refuse "$no_room"
     elif [ "$before" != absent ] && [ "$mark" ]; then
         # Only a copy of the old file has its security label.

@@ -14,7 +14,7 @@ look_at() {
     subject=$1
     resolve_ahead "$1"
     if [ "$2" = file ]; then
-        [ ! -e "$target" ] || require_writable
+        [ ! -e "$target" ] || require_writable own
     elif [ -e "$target" ]; then
         [ -d "$target" ] || refuse "It is not a folder."
     fi
