@@ -21,6 +21,11 @@ for receipt in "$folder"/getssh/steps/receipt-*; do
     [ -z "$watchdog" ] || { kill -s URG "$watchdog" && orderly=; }
 done
 wait
+timers=$(cat "$folder"/getssh/steps/file-*/timer)
 rm -rf "$folder"
+# The timer of an edit ends within a second of finding its folder gone.
+for timer in $timers; do
+    for _ in 1 2 3 4 5 6 7 8 9 10; do kill -s 0 "$timer" && sleep 0.2; done
+done
 # A script that was just starting may make a folder again.
 [ "$orderly" ] || { sleep 2 && rm -rf "$folder"; }

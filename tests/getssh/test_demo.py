@@ -52,11 +52,11 @@ class Laptop:
         self.tmux.answer("y", card)
 
     def traces(self):
-        running = set()
+        found = {*self.temporary.iterdir(), *self.home.parent.rglob("*")}
         for process in self.shell.children(recursive=True):
             if process.as_dict(["status"])["status"] != psutil.STATUS_ZOMBIE:
-                running.add(process.pid)
-        return running, list(self.temporary.iterdir()), sorted(self.home.parent.rglob("*"))
+                found.add((process.pid, *process.cmdline()))
+        return found
 
     def wait_until_clean(self):
         def is_clean(_):
