@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tools.connections.base import Prompter
+from tools.hosts.containers import container_of
 from tools.shell.channel import ScriptChannel
 from tools.shell.command import Command, NotRun
 from tools.shell.startup import Refused, WrongPassword
@@ -80,7 +81,8 @@ class Passwords:
     async def _obtain(self, host: str, command: Command, step_id: str, is_retry: bool) -> str:
         if not self.can_ask:
             raise NotRun("failed", "sudo needs a password, and there is no terminal to ask on. Nothing was run.")
-        if self._typed_for in self.known:
+        is_pod = container_of(host) is not None  # no password goes from a host to a pod, or the other way
+        if self._typed_for in self.known and not is_pod:
             if self._reuse is None:
                 self._reuse = await self._prompter.confirm(
                     f"Use the sudo password of {self._typed_for} on {host}, and on other hosts that ask for one?"
@@ -95,7 +97,7 @@ class Passwords:
             raise NotRun("failed", "sudo needs a password, and none was given. Nothing was run.")
         if _unlike_ordinary_text(password):
             self._masker.add_secret(password)
-        self._typed_for = host
+        self._typed_for = self._typed_for if is_pod else host
         return password
 
     async def _try(self, host: str, password: str, attempt: Attempt) -> ScriptChannel:
