@@ -127,14 +127,10 @@ class Recovery:
         """Names are reused, and what a container's successor holds says nothing of a step that was begun in it."""
         if not (begun := [host for host in hosts if host in marked and host in proposal.containers]):
             return {}
-        finder = self._context.shell.containers
-        self._context.shell.connections.expect(begun)
-        await finder.look(begun)
-        return {
-            host: HostResult(host, "unknown", note=_REPLACED)
-            for host in begun
-            if (found := finder.known(host)) and found.identity != proposal.containers[host]["id"]
-        }
+        shell = self._context.shell
+        shell.connections.expect(begun)
+        replaced = await shell.containers.replaced({host: proposal.containers[host]["id"] for host in begun})
+        return {host: HostResult(host, "unknown", note=_REPLACED) for host in replaced}
 
     def _off_limits(self, host: str, proposal: Proposal) -> str:
         tool = self._toolbox.tools.get(proposal.tool)

@@ -80,6 +80,10 @@ class Approver:
             match answer := await self._ask(question, agenda):
                 case Approve() if not warned and self._repeat_warning(step):
                     continue  # the user ran the same thing while the card waited
+                case Approve() if replaced := await self._containers.replaced(step):
+                    self._session.emit(
+                        Notice(f"{fold(replaced)[:300]} was replaced meanwhile, so you are asked again.")
+                    )
                 case Approve():
                     self._take_approval(question, answer, agenda)
                     return planned.plan, self._decision(step, True, "user")

@@ -55,6 +55,12 @@ class StepContainers:
         lines = (way.replace("HOSTS", fold(hosts), 1) for way, hosts in ways.items())
         return replace(step, containers=identities, details=(*lines, *step.details))
 
+    async def replaced(self, step: Proposal) -> list[str]:
+        """Those whose names have passed to other containers since the step was described."""
+        if not step.containers:
+            return []
+        return await self._context.shell.containers.replaced({name: it["id"] for name, it in step.containers.items()})
+
     def _way_into(self, inside: Container) -> str:
         way = f"Through {'sudo ' * inside.sudo}{inside.program[0]} exec on HOSTS"
         current = self._context.shell.containers.current_contexts.get(inside.host, inside.context)

@@ -45,14 +45,15 @@ async def test_the_card_names_what_a_glob_stands_for_and_the_journal_who_they_we
     assert [(host.exit, host.output) for host in result.hosts] == [(3, "api\n"), (3, "db\n")]
 
 
-async def test_what_was_approved_for_one_container_does_not_run_in_its_successor(server, docker, tmp_path):
+async def test_what_was_approved_for_one_container_is_asked_again_for_its_successor(server, docker, tmp_path):
     async def replace_and_approve(question):
         docker.replace("api")
         return Approve()
 
     server.script(run(f"touch {tmp_path}/ran", hosts=API))
-    [result] = await turn(ScriptedUser(replace_and_approve))
-    assert (result.status, (tmp_path / "ran").exists()) == ("unreachable", False)
+    [result] = await turn(user := ScriptedUser(replace_and_approve, Deny()))
+    assert (result.status, (tmp_path / "ran").exists()) == ("denied", False)
+    assert [card.step.containers[API]["id"] == docker.ids["api"] for card in user.cards] == [False, True]
 
 
 async def test_a_denied_step_does_not_even_look(server, docker, home):
@@ -83,7 +84,7 @@ def test_the_manuals_listing():
 
 
 def test_exec_says_why_for_each_that_it_cannot_enter_and_gives_input_to_the_rest(docker):
-    hosts = f"local/docker/A*,local/docker/old,local/docker/{docker.ids['db'][:12]}"
+    hosts = f"local/docker/AP*,local/docker/old,local/docker/{docker.ids['db'][:12]}"
     done = getssh("exec", "-H", hosts, "--json", "--stdin", "--", "cat", stdin=b"given")
     api, old, by_id = of_type(done.events, "result")[0]["hosts"]
     assert (api["host"], api["output"]) == (API, "given")
@@ -101,7 +102,7 @@ def test_a_glob_that_goes_wrong_runs_nothing(docker, hosts, said):
 
 
 @pytest.mark.parametrize("merged", ["", " 2>&1"])
-@pytest.mark.parametrize(("line", "status"), [("exit 5", 5), ("kill -s KILL $$", None)])
+@pytest.mark.parametrize(("line", "status"), [("exit 5", 5), ("kill -s KILL $PPID", None)])
 async def test_only_the_shells_own_word_is_an_exit_status_however_the_bytes_arrive(docker, merged, line, status):
     async def on_host(command_line, *sinks):
         by_the_byte = (lambda data, sink=sink: [sink(bytes([byte])) for byte in data] for sink in sinks)

@@ -18,7 +18,8 @@ mkdir -p /tmp/busybox/{bin,etc,root,tmp,var/tmp} /tmp/bare; chmod 1777 /tmp/busy
 cp /bin/busybox /tmp/busybox/bin; chroot /tmp/busybox /bin/busybox --install -s /bin
 printf 'root:x:0:0::/root:/bin/sh\\napp:x:1000:1000::/:/bin/sh\\n' > /tmp/busybox/etc/passwd
 printf 'root:x:0:\\napp:x:1000:\\n' > /tmp/busybox/etc/group
-cp -a /tmp/busybox /tmp/lean; rm /tmp/lean/bin/{sh,awk}; cp /bin/dash /tmp/lean/bin/sh
+cp -a /tmp/busybox /tmp/lean; rm /tmp/lean/bin/{sh,awk,setsid}
+cp /bin/dash /tmp/lean/bin/sh; cp /bin/setsid /tmp/lean/bin  # BusyBox's own would find its built-in awk
 cp --parents $(ldd /bin/dash | grep -o '/[^ ]*') /tmp/lean
 cp /bin/busybox /tmp/bare/tail; echo 'listening on :8080' > /tmp/bare/log
 for image in busybox lean bare; do tar -C /tmp/$image -cf /tmp/$image.tar .; done

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from tools.connections.base import Unreachable
@@ -109,6 +109,11 @@ class Finder:
 
         await asyncio.gather(*map(look_on_host, together.values()))
         return globs if any(globs.values()) else {glob: [glob] for glob in globs}
+
+    async def replaced(self, identities: Mapping[str, str]) -> list[str]:
+        """Look afresh, and return the names that another container now has."""
+        await self.look(identities)
+        return [name for name, was in identities.items() if (found := self.known(name)) and found.identity != was]
 
     async def _look(self, wanted: list[Container]) -> dict[str, list[str]]:
         try:
