@@ -246,7 +246,10 @@ def effects(command: str) -> set[str]:
 
 def _both(target: Assessment, source: Assessment, caution: str) -> Assessment:
     """A copy, from what its two ends come to. A caution asks even if all that is left is to say what was found."""
-    found = worst_first([*target.effects, *source.effects])
+    # A file that was named from a home folder is there again under its full path.
+    tails = tuple(effect.words[1:] for effect in source.effects if effect.words.startswith("~/"))
+    once = (it for it in source.effects if it.words.startswith("~/") or not it.words.endswith(tails))
+    found = worst_first([*target.effects, *once])
     return Assessment(
         risk_of(found),
         "; ".join([target.reason, *([source.reason] if source.effects else [])]),

@@ -133,7 +133,8 @@ class Approver:
         step = replace(step, details=(*step.details, *self._notes_for(step)))
         cautions = (self._repeat_warning(step), plan.caution)
         warning = " ".join(filter(None, cautions)) or self._caution(planned, step)
-        granted = self.grants.cover_reads(step.hosts or (step.service,))
+        sources = plan.source.hosts if plan.source else ()
+        granted = self.grants.cover_reads((*step.hosts, *sources) or (step.service,))
         allow = "reads" if self._allow == "changes" and planned.tool.may_destroy else self._allow
         ruling = decide(assessment, allow=allow, granted=granted, repeat=bool(warning))
         if ruling.action == "deny":

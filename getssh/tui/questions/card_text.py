@@ -19,7 +19,7 @@ MAX_WHY = 400
 def title(step: Proposal) -> str:
     what = step_text.action(step)
     where = counted(len(step.hosts), "host") if len(step.hosts) > 1 else host_list(step.hosts)
-    return f"{what} on {where}?" if where else f"{what}?"
+    return f"{what} {'to' if step.tool == 'copy' else 'on'} {where}?" if where else f"{what}?"
 
 
 def class_word(step: Proposal) -> str:
@@ -67,7 +67,9 @@ def _facts(question: Question, probes: bool) -> Iterator[tuple[str, Text]]:
         yield "Hosts", dotted([Text(host_list(step.hosts), "bold"), production])
     if step.service:
         yield "To", Text(single_line(step.service), "bold")
-    if step.path:
+    if step_text.is_copy(step):
+        yield from ((label, Text(visible(text))) for label, text in step_text.copy_facts(step))
+    elif step.path:
         yield "File", Text(single_line(step.path))
     if step.why:
         yield "Why", Text(one_line(step.why if len(step.why) <= MAX_WHY else f"{step.why[:MAX_WHY]}…"))
@@ -89,7 +91,8 @@ def effects(step: Proposal) -> Iterator[tuple[str, Text]]:
     def words(effect: Effect) -> str:
         """The step's own file is named beside this."""
         verb = effect.words.removesuffix(f" {step.path}")
-        return single_line(f"{verb} the file" if step.path and verb != effect.words else effect.words)
+        noun = "those files" if step_text.is_copy(step) else "the file"
+        return single_line(f"{verb} {noun}" if step.path and verb != effect.words else effect.words)
 
     known = [Text(words(it), RISK_STYLES[it.kind]) for it in step.effects if it.kind != "unproven"]
     unproven = [Text(single_line(it.words), "italic") for it in step.effects if it.kind == "unproven"]
@@ -109,7 +112,7 @@ def _how(step: Proposal, probes: bool) -> Iterator[tuple[str, Text]]:
         yield "" if runs else "Runs", Text.assemble(words, key_hints(("p", "lists them")))
     if step.batches:
         yield "Order", Text(" → ".join(map(host_list, step.batches)))
-    for detail in step.details:
+    for detail in () if step_text.is_copy(step) else step.details:
         yield "", Text(visible(detail))
 
 

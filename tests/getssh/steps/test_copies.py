@@ -8,12 +8,12 @@ from contextlib import ExitStack
 import pytest
 
 from getssh.agent import tokens
-from getssh.steps.frontend import Deny
+from getssh.steps.frontend import Approve, Deny
 from sessions.records import Result
 from tests.lab.driver import ScriptedUser, collect, getssh, open_agent
 from tests.lab.nginx import Nginx, make_certificate
 from tests.lab.programs import GETSSH, require
-from tests.lab.provider_server import call
+from tests.lab.provider_server import call, run
 from tests.lab.sshd import wait_until
 
 
@@ -111,6 +111,19 @@ async def test_rules_bind_both_ends_and_every_file_in_a_folder(ask, tmp_path):
     allow = f'[[rules]]\naction = "allow"\npath = "{tmp_path}/made"\n'
     assert (await ask(step, allow, Deny()))[0] == "denied" and not (tmp_path / "made").exists()
     assert await ask(step, allow + allow.replace('/made"', '/open"')) == ("ok", [])
+
+
+async def test_reads_allowed_on_the_target_do_not_cover_the_source(provider_server, home, sshd, tmp_path):
+    sshd.add("db")
+    (tmp_path / "data").write_text("x")
+    provider_server.configure(home, tables=f'[[rules]]\naction = "allow"\nhosts = "lab"\npath = "{tmp_path}/in"')
+    steps = (copy("db", [tmp_path / name], "lab", tmp_path / "in") for name in ("data", "missing"))
+    provider_server.script(run("true", "lab"), *steps, "Done.")
+    user = ScriptedUser(Approve(grant_reads=True), Deny(), Deny())
+    async with open_agent(user, ssh_config=sshd.ssh_config) as agent:
+        await collect(agent.ask("go"))
+        await collect(agent.ask("and the other"))
+    assert [card.step.tool for card in user.cards] == ["run", "copy", "copy"]
 
 
 async def test_a_secret_under_a_plain_name_and_a_file_for_the_config_folder_always_ask(ask, home, tmp_path):
