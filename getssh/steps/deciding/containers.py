@@ -53,7 +53,7 @@ class StepContainers:
             return step
         step = replace(step, production=tuple(host for host in step.hosts if host in production))
         lines = (way.replace("HOSTS", fold(hosts), 1) for way, hosts in ways.items())
-        return replace(step, containers=identities, details=(*lines, *step.details))
+        return replace(step, containers=identities, details=(*step.details, *lines))
 
     async def replaced(self, step: Proposal) -> list[str]:
         """Those whose names have passed to other containers since the step was described."""

@@ -79,6 +79,17 @@ async def test_a_rollout_goes_through_a_glob_in_batches(server):
     assert (user.cards[0].step.batches, result.status) == (((API,), ("local/docker/db",)), "ok")
 
 
+def test_the_app_completes_a_name_and_then_lists_the_container_among_its_hosts(server, tmux):
+    tmux.start("-H", "local")
+    tmux.type("!@local/docker/")
+    tmux.wait_for("!@local/docker/db")
+    tmux.press("Down", "Tab")
+    tmux.send("echo in-$INSIDE")
+    tmux.wait_for("in-db")
+    tmux.send("/hosts")
+    assert "local/docker/db" in tmux.wait_for("2 hosts")
+
+
 def test_the_manuals_listing():
     assert play("containers-listed") == [0]
 
