@@ -7,7 +7,8 @@ import pytest
 
 from benchmarks.incidents.faults import load
 from benchmarks.incidents.stack import booted
-from tests.docs.manual import block, play, shows
+from tests.docs.manual import block, exchanges, play, shows
+from tests.lab.programs import GETSSH
 from tests.lab.provider_server import KEY, Say, call
 
 FAULT = load()["database-wrong-port"]
@@ -42,6 +43,17 @@ def start(tmux, name):
     tmux.start(*shlex.split(block(name).text)[1:], size=(80, 40))
 
 
+def play_in_terminal(tmux, name):
+    """`getssh exec` prints a table only there."""
+    printed = ""
+    for command, _ in exchanges(block(name).text):
+        tmux.shell(command.replace("getssh", GETSSH, 1), size=(80, 40))
+        assert tmux.exit_status() == 0
+        output = tmux.command("capture-pane", "-pJ").partition("$?")[2].partition("exit status")[0]
+        printed += f"$ {command}{output}"
+    shows(name, printed)
+
+
 def add_model(tmux, url):
     tmux.send("/setup")
     tmux.wait_for("Set up: provider")
@@ -58,7 +70,7 @@ def add_model(tmux, url):
 
 @pytest.mark.timeout(900)
 def test_the_tutorial(stack, tmux, provider_server):
-    assert play("tutorial-hosts") == [0, 0]
+    play_in_terminal(tmux, "tutorial-hosts")
     start(tmux, "tutorial-start")
     tmux.send(block("tutorial-symptom").text.strip())
     shows("tutorial-survey-card", tmux.wait_for("y approve"))
