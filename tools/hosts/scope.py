@@ -100,10 +100,10 @@ class Scope:
     def _members(self, item: str) -> Sequence[str] | None:
         """What a glob or a group stands for, in scope or not. None for a plain name or a range."""
         inventory, pattern = self.inventory, split_user(item)[1]
-        # `*` takes in this machine only if the user put it on the list.
-        pool = () if not is_glob(pattern) else inventory.names() if self.chosen is None else self.hosts
-        matching = [host for host in pool if names.matches(pattern, host) and not inventory.container(host)]
-        if matching or (inside := inventory.container(pattern)) is None:
+        inside = inventory.container(pattern)
+        pool = () if not is_glob(pattern) else self._with_slashes if inside else self._plain
+        matching = [host for host in pool if names.matches(pattern, host)]
+        if matching or inside is None:
             return matching if is_glob(pattern) else inventory.members(pattern)
         if is_glob(inside.host):
             hosts: Sequence[str] | None = [host for host in self._machines if names.matches(inside.host, host)]
@@ -125,6 +125,8 @@ class Scope:
             return []
         if not inside.is_pod and (hosts := self._in_scope(inside.host)):
             return [str(inside._replace(host=hosts[0]))]
+        if found := self._allowed.find(name):
+            return [found]
         named = self._containers.get(host_key(inside.host), [])
         accounts = {each.host.lower() for each in named}
         account = accounts.pop() if len(accounts) == 1 and "@" not in inside.host else inside.host.lower()
@@ -148,6 +150,18 @@ class Scope:
         if (inside := self.inventory.container(name)) and inside.is_pod:
             said.append("A pod is among them only if -H, /hosts or a group names it.")
         return InvalidCall(" ".join([*said, *(self.inventory.failures() if self.chosen is None else ())]))
+
+    @cached_property
+    def _plain(self) -> Sequence[str]:
+        """What `*` stands for. It takes in this machine only if the user put it on the list."""
+        if self.chosen is None:
+            return self.inventory.names()
+        return [host for host in self.hosts if not self.inventory.container(host)]
+
+    @cached_property
+    def _with_slashes(self) -> list[str]:
+        """The aliases that could be mistaken for containers."""
+        return [host for host in self._plain if "/" in host]
 
     @cached_property
     def _allowed(self) -> Names:
