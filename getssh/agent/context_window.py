@@ -71,8 +71,9 @@ class ContextWindow:
         return self.known_window is not None and self.used > self.known_window * COMPACT_AT
 
     def note_overflow(self) -> None:
-        """One huge turn says little of the window, and a wrong estimate must not shrink it to nothing."""
-        self._overflowed_at[self._model.provider.model.id] = max(4000, int(self.used * 0.8))
+        """One huge turn says little of the window, and a wrong estimate must leave room for a summary."""
+        least = (tokens.fixed_tokens(self._history.conversation or self._blank()) + 1000) / COMPACT_AT
+        self._overflowed_at[self._model.provider.model.id] = int(max(4000, least, self.used * 0.8))
 
     def ensure_conversation(self, standing: str, *, keeps_prompt: bool) -> None:
         """Begin the first conversation, or hand over to another model, other tools or other `standing` text."""

@@ -11,8 +11,8 @@ from getssh.adapters.testing import check_adapter
 from getssh.config.provider_lookup import find_target
 from getssh.config.schema import parse_config
 from tests.getssh.agent import test_vendor_scenarios as scenarios
-from tests.lab import packages
 from tests.lab.provider_server import KEY, Fail, Say
+from tests.lab.vendors import packages
 from tests.providers.local_servers import MODELS, free_port, opt_in, serving
 
 SOURCE = Path(__file__).parents[2] / "examples/getssh-mmsp/getssh_mmsp.py"

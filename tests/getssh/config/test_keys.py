@@ -28,6 +28,17 @@ def no_keyring():
 
 
 @pytest.fixture
+def kept(monkeypatch):
+    """A keyring in memory, for the tests of which key goes where."""
+    secrets = {}
+
+    async def ask(method, name, secret=None):
+        return secrets.get(name) if method == "get_password" else secrets.update({name: secret})
+
+    monkeypatch.setattr(os_keyring, "_ask", ask)
+
+
+@pytest.fixture
 def entry(home):
     def write(name, *lines):
         (home / "config.toml").write_text("\n".join(["[[providers]]", f'name = "{name}"', *lines]))
@@ -98,7 +109,7 @@ def test_a_typed_key_is_not_shown(gnome):
         ("deepseek", ['base_url = "https://api.openai.com/v1"'], False),
     ],
 )
-async def test_a_presets_key_goes_to_its_official_hosts_only(gnome, entry, monkeypatch, name, lines, sent):
+async def test_a_presets_key_goes_to_its_official_hosts_only(kept, entry, monkeypatch, name, lines, sent):
     async def found():
         try:
             return await key_for(name)
@@ -115,7 +126,7 @@ async def test_a_presets_key_goes_to_its_official_hosts_only(gnome, entry, monke
 @pytest.mark.parametrize(
     "moved_to", ["https://other.example.com/v1", "https://gateway.example.com:8443/v1", "http://gateway.example.com/v1"]
 )
-async def test_a_gateways_key_stays_with_its_endpoint(gnome, entry, moved_to):
+async def test_a_gateways_key_stays_with_its_endpoint(kept, entry, moved_to):
     entry("work", 'api_key_env = "UNSET"', GATEWAY)
     await keys.store_key("work", KEY)
     entry("work", 'base_url = "https://Gateway.example.com/v2"', 'model = "m"')
@@ -124,7 +135,7 @@ async def test_a_gateways_key_stays_with_its_endpoint(gnome, entry, moved_to):
     assert "for another host" in await refusal_for("work")
 
 
-async def test_a_gateways_key_does_not_go_to_the_vendor_that_it_is_named_after(gnome, entry):
+async def test_a_gateways_key_does_not_go_to_the_vendor_that_it_is_named_after(kept, entry):
     entry("openai", GATEWAY)
     await keys.store_key("openai", KEY)
     entry("openai")
@@ -138,7 +149,7 @@ async def test_logout_works_once_the_entry_is_gone(gnome, entry, home):
     assert [await keys.delete_key("Work"), await keys.delete_key("work")] == [True, False]
 
 
-async def test_the_variable_comes_first_then_the_command_then_the_keyring(gnome, entry, monkeypatch):
+async def test_the_variable_comes_first_then_the_command_then_the_keyring(kept, entry, monkeypatch):
     await keys.store_key("openai", "ring")
     monkeypatch.setenv("OPENAI_API_KEY", " ")
     assert await key_for("openai") == "ring"

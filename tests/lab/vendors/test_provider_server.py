@@ -75,7 +75,7 @@ def follow_up(provider_server):
         (lambda body: body["messages"][1]["content"][0].update(thinking="edited"), "signature"),
         (lambda body: body["messages"][1]["content"].pop(0), "passed back"),
         (lambda body: body["messages"][2].update(content="go on"), "exactly one result"),
-        (lambda body: body["messages"].pop(), "end with the user"),
+        (lambda body: body["messages"].pop(), "Only a paused reply may end"),
     ],
 )
 def test_a_spoilt_request_is_refused(provider_server, follow_up, spoil, reason):

@@ -5,8 +5,8 @@ import pytest
 
 from getssh.adapters.testing import check_adapter
 from getssh.cli.main import main
-from tests.lab import packages
 from tests.lab.provider_server import KEY, Raw
+from tests.lab.vendors import packages
 from tests.providers.streams import sse
 
 install = packages.install
