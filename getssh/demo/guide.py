@@ -41,7 +41,7 @@ SURVEY = Stage(
     "the shop's checkout returns 502. Why?",
 )
 EDIT = Stage("2/5 · Fix it", "Ctrl+O shows all the evidence. Press Enter to ask for the fix.", "fix the shop")
-UNDO = Stage("3/5 · Undo it", "Checkout works: see the top line. Now press Enter to take the edit back.", "/undo")
+UNDO = Stage("3/5 · Undo it", "Checkout works: see the top line. Press Enter to take the edit back.", "/undo")
 QUIT = Stage("4/5 · Leave and come back", "The old file is back, and so is the 502. Now quit with Ctrl+Q.")
 RESUMED = Stage(
     "5/5 · Go on",

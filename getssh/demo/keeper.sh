@@ -5,14 +5,14 @@
 trap : HUP INT TERM PIPE
 folder=$(mktemp -d "$1/demo-XXXXXX") || exit
 echo "$folder"
-if read -r _; then
+if read -r word && [ "$word" = start ]; then
     for name in stock shop; do
         "$2" -I -S -B "$folder/$name" serve "$folder/$name.conf" </dev/null >>"$folder/$name.log" 2>&1 &
         services="$services $!"
     done
     read -r orderly
     # shellcheck disable=SC2086 # a list of numbers
-    kill $services
+    kill -s KILL $services
 fi
 
 # A change outlives getssh by design, so its watchdog is told to stop it.

@@ -48,7 +48,7 @@ class Script(OfflineProvider):
         findings = steps[0].findings
         cause = next((found for found in findings if shop.wrong in found.summary and found.severity != "note"), None)
         if cause is None:
-            words = "The survey did not find it here: it needs Linux, for one. So I read the shop's log and configs."
+            words = "The survey, which needs Linux, did not find it here. So I read the shop's log and configs."
             command = "tail -n 2 shop.log shop.conf stock.conf"
             return words, [_call("run", command=command, why="Compare the shop's error with both configs.")]
         others = " Its other findings are real too, and are about this machine." if len(findings) > 1 else ""
