@@ -111,20 +111,18 @@ async def test_a_folder_of_awkward_things_is_copied_and_undone(bench, sshd, here
     assert statuses(await undo(bench, step, arguments)) == ["ok"] and tree(there) == before
 
 
-@pytest.mark.parametrize(
-    ("paths", "to", "made"),
-    [
+async def test_names_land_as_with_scp(bench, here, tmp_path_factory):
+    fill(here, {"a.log": b"1", ".b.log": b"2", "d/x": b"3"})
+    for paths, to, made in [
         (["a.log"], "b", ["b"]),
         (["a.log"], "new/er/", ["new/er/a.log"]),
         (["d/"], "e", ["e/x"]),
         (["d/."], "", ["x"]),
         (["*.log", "d"], "new", ["new/a.log", "new/d/x"]),
-    ],
-)
-async def test_names_land_as_with_scp(bench, here, there, paths, to, made):
-    fill(here, {"a.log": b"1", ".b.log": b"2", "d/x": b"3"})
-    assert statuses(await bench.run(Copy, **copying([f"{here}/{path}" for path in paths], f"{there}/{to}"))) == ["ok"]
-    assert sorted(tree(there)) == made
+    ]:
+        there = tmp_path_factory.mktemp("there")
+        results = await bench.run(Copy, **copying([f"{here}/{path}" for path in paths], f"{there}/{to}"))
+        assert (statuses(results), sorted(tree(there))) == (["ok"], made)
 
 
 async def test_what_cannot_work_is_refused_before_anything_is_made(bench, here, there, monkeypatch):
@@ -147,15 +145,13 @@ async def test_what_cannot_work_is_refused_before_anything_is_made(bench, here, 
     assert sorted(path.name for path in there.iterdir()) == ["d", "out"]
 
 
-@pytest.mark.parametrize(
-    ("asked", "name"), [("d", "d/../../x"), ("d", "d/.."), ("d", "/x"), ("d", "e"), ("d", "d/e/x"), ("*", ".profile")]
-)
-async def test_a_host_cannot_name_a_file_that_was_not_asked_for(bench, there, monkeypatch, asked, name):
-    records = ["folder", "d", "/d", "/d", "755:0:0", "0", "file", f"'{name}'", "/x", "/x", "644:0:0", "0", "end"]
-    lying = f"list() {{ printf '%s\\000' {' '.join(records)} . . . . .; }}\n"
-    monkeypatch.setattr(sources, "reading_library", lambda name: lying)
-    plan = await bench.prepare(Copy, **copying(f"/{asked}", there, from_hosts=["lab"], to_hosts=["local"]))
-    assert "was not asked for" in plan.problem
+async def test_a_host_cannot_name_a_file_that_was_not_asked_for(bench, there, monkeypatch):
+    for asked, name in [("d", "d/../../x"), ("d", "d/.."), ("d", "/x"), ("d", "e"), ("d", "d/e/x"), ("*", ".profile")]:
+        records = f"folder d /d /d 755:0:0 0 file {name} /x /x 644:0:0 0 end . . . . ."
+        lying = f"list() {{ printf '%s\\000' {records}; }}\n"
+        monkeypatch.setattr(sources, "reading_library", lambda script, lying=lying: lying)
+        plan = await bench.prepare(Copy, **copying(f"/{asked}", there, from_hosts=["lab"], to_hosts=["local"]))
+        assert f"was not asked for: {name!r}" in plan.problem
 
 
 async def test_from_several_hosts_each_has_a_folder_and_a_dead_one_is_named(bench, sshd, home, homes, there):

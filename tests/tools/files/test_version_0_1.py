@@ -43,6 +43,23 @@ async def test_a_write_is_recovered_and_undone(bench, file, old_edit):
     assert file.read_text() == "port=80\n"
 
 
+@pytest.mark.parametrize(("patience", "status"), [("", "ok"), ("1", "reverted")])
+async def test_so_is_a_change_from_before_there_were_copies(bench, sshd, file, patience, status):
+    before, after = (hashlib.sha256(f"port={port}\n".encode()).hexdigest() for port in (80, 81))
+    settings = (
+        f"its_machine= target={file} before={before} after={after} old_size=8 new_size=8 old_access=*:*:* "
+        f"new_access=*:*:* obstacle= kind= validate= reload= timeout=60 patience={patience}"
+    )
+    library = f'library={shlex.quote(Path(__file__).with_name("one-file.sh").read_text())}\neval "$library"\n'
+    argv = ["sh", "-c", library + shlex.join(["install_file", FOLDER, str(file), settings])]
+    subprocess.run(argv, input=b"port=81\n", env={"HOME": str(sshd.home), "PATH": os.environ["PATH"]}, check=True)
+    mark = Mark("lab", "write", {"target": str(file), "machine": "", "before": before, "after": after})
+    step, proof = StepHandle(STEP, True, lambda mark: None, marks=[mark]), {"check": "true"} if patience else {}
+    assert statuses(await bench.recover(EditFile, step, path=str(file), **PORT, **proof)) == [status]
+    assert statuses(await bench.run(Undo, **undoing(step, path=str(file)))) == ["ok"]
+    assert file.read_text() == "port=80\n" and list(file.parent.iterdir()) == [file]
+
+
 @pytest.mark.parametrize(
     ("end", "status", "port"), [("confirm", "ok", 81), ("", "reverted", 80), ("kill", "unknown", 81)]
 )
