@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
+import time
 
 import asyncssh
 import psutil
 import pytest
 
-from tests.lab.sshd import make_key
+from tests.lab.sshd import make_key, wait_until
 from tests.tools.connections.conftest import HELLO, Running, eventually, run
 from tools.connections.ssh.in_process import channels
 from tools.connections.ssh.link import LinkUnusable
@@ -62,12 +63,20 @@ async def test_a_server_with_no_room_for_a_spare_is_not_asked_with_each_command(
     assert sshd.log.read_text().count("no more sessions") == 1
 
 
-async def test_a_link_that_is_cut_under_its_spare_is_replaced(sshd, connect):
+@pytest.mark.parametrize("confirmation", ["read", "unread"])
+async def test_a_link_that_is_cut_under_its_spare_is_replaced(sshd, connect, confirmation):
     sshd.configure("LogLevel DEBUG1")
     with sshd.relay("flaky") as relay:
         pool = connect(sshd)
         await run(pool, "flaky")
-        await eventually(lambda: opened(sshd) == 2)
+        [link] = pool._links.values()
+        await eventually(lambda: any(spare.is_open for spare in link._channels._spares))
+        if confirmation == "unread":
+            link._channels.take()
+            link._channels.open_ahead()
+            await asyncio.sleep(0)
+            wait_until(lambda: opened(sshd) == 3)
+            time.sleep(0.1)  # for it to cross the relay
         relay.cut()  # not yet noticed, as the loop has had no turn
         assert await run(pool, "flaky") == HELLO
 

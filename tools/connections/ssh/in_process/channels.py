@@ -21,7 +21,8 @@ _WINDOW, _PACKET = 2 << 20, 32 << 10  # as in ssh and asyncssh
 class SessionChannel(asyncssh.SSHClientChannel[bytes]):
     """Asks to be opened at once. asyncssh's `create_session` would do that only when it has the command."""
 
-    def __init__(self, connection: asyncssh.SSHClientConnection) -> None:
+    def __init__(self, connection: asyncssh.SSHClientConnection, *, is_spare: bool = False) -> None:
+        self.is_spare = is_spare
         connection._update_recv_pktlen(_PACKET)
         super().__init__(connection, asyncio.get_running_loop(), "replace", None, "strict", _WINDOW, _PACKET)
         self.opening = asyncio.create_task(self._ask())
@@ -103,7 +104,7 @@ class Channels:
             self._expire(spare)
 
     def _add_spare(self) -> SessionChannel:
-        spare = SessionChannel(self._connection)
+        spare = SessionChannel(self._connection, is_spare=True)
         self._spares[spare] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._expire, spare)
         return spare
 

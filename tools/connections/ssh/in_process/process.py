@@ -175,11 +175,11 @@ class AsyncsshLink:
         return await open_terminal(self._channels, request, self._env, self._hop.connect_timeout)
 
     async def _open(self, channel: AsyncsshProcess, command_line: str, timeout: float) -> None:
-        signs_of_life, was_open = self._signs_of_life, False
+        signs_of_life, was_spare = self._signs_of_life, False
         try:
             async with asyncio.timeout(timeout) as deadline:
                 session = self._channels.take()
-                was_open = session.is_open
+                was_spare = session.is_spare
                 await session.start(channel, command_line, self._env)
         except asyncio.CancelledError:
             channel.close()
@@ -188,7 +188,7 @@ class AsyncsshLink:
             if isinstance(error, asyncssh.ChannelOpenError) and self.alive:
                 raise
             channel.close()
-            answered = channel.opened and not was_open  # a spare says nothing of a link that died while idle
+            answered = channel.opened and not was_spare  # a spare says nothing of a link that died while idle
             if deadline.expired() and answered:
                 silence = f"the server opened a channel, but did not start a shell on it within {timeout:g} s"
                 raise Unreachable(f"{self._hop.label}: {silence}") from None
