@@ -19,7 +19,7 @@ from sessions.private import write_atomically
 from sessions.records import Decision, Prompt, Record, Renamed, Replied, Result
 
 INDEX = ".words"
-INDEX_SECONDS = 0.2
+INDEX_SECONDS = 0.1
 """What one search spends on making caches. After that, a journal without one is first skimmed, which is far quicker."""
 _STAMP = re.compile(rb"1 (\d+) (\d+) (\d+) (\d+)\n")
 """The layout; the journal's inode, time and size; and how far it was read."""

@@ -23,7 +23,7 @@ from sessions.search import Search
 from tools.output.masking import Masker
 
 MAX_LISTED = 200
-_SLICE = 0.25
+_SLICE = 0.1
 """Seconds for which a search goes on before it shows what it has, or finds that it was cancelled."""
 _ACTIONS = {"ctrl+r": "rename", "ctrl+d": "delete"}
 
