@@ -3,9 +3,9 @@
 import pytest
 
 from tests.tools.diagnosis.recording import examined
-from tools.diagnosis.facts.backends import named_in
+from tools.diagnosis.facts.backends import BackEnd, named_in, resolvers
 from tools.diagnosis.facts.config import Config, Setting, config_of, read_settings
-from tools.diagnosis.facts.events import Event
+from tools.diagnosis.facts.events import Event, is_noise
 from tools.diagnosis.facts.files import File, search
 from tools.diagnosis.facts.firewall import firewall
 from tools.diagnosis.facts.machine import machine
@@ -14,7 +14,7 @@ from tools.diagnosis.facts.services import services
 from tools.diagnosis.host import Host
 from tools.diagnosis.probes import Answer
 from tools.diagnosis.report import findings_of
-from tools.diagnosis.trails.addresses import address_in, name_in
+from tools.diagnosis.trails.addresses import address_in, follow_address, name_in
 from tools.diagnosis.trails.paths import paths_in, walk
 from tools.diagnosis.trails.signs import explain
 
@@ -182,3 +182,29 @@ def test_sudo_is_not_advised_on_a_host_that_lacks_it():
     printed = {"identity": ("uid 1000", "Linux web1", "lacks sudo"), "descriptors": ("ls: Permission denied",)}
     host = examined("web1", lambda probe: Answer(printed.get(probe.name, ()), 0))
     assert [it.why for it in findings_of([host], {}, "", str).unchecked] == ["needs a login as root"]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('open() "/srv/www/.env" failed (2: No such file or directory), request: "GET /.env HTTP/1.1"', True),
+        ("AH01630: client denied by server configuration: /srv/www/.htpasswd", True),
+        ("Invalid user oracle from 203.0.113.45 port 51234", True),
+        ("/srv/www/.htaccess: Invalid command 'Header', perhaps misspelled", False),
+        ("PermissionError: [Errno 13] Permission denied: '/srv/app/.env'", False),
+        ("chown: invalid user: 'app'", False),
+    ],
+)
+def test_a_scanner_is_noise_and_an_error_about_the_same_file_is_not(line, expected):
+    assert is_noise(line) == expected
+
+
+def test_a_route_that_cuts_off_the_resolver_is_why_a_name_fails():
+    printed = {"interfaces": "unreachable 10.0.0.16/28", "settings": "/etc/resolv.conf:1:nameserver 10.0.0.21"}
+    printed["listing"] = "1 1 9 644 root root 5 regular file|/etc/resolv.conf"
+    host = Host("web1", str, 3600)
+    resolvers(host)  # as in a survey, which has four rounds
+    host.start(follow_address(host, BackEnd("db.example.test", 5432, "shop")))
+    while probes := host.next_round():
+        host.take({it: Answer(tuple(printed.get(it.name, "").splitlines()), 2) for it in probes})
+    assert [(it.name, it.values["target"]) for it in host.found] == [("route_blocks", "10.0.0.21:53")]

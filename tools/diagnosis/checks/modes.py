@@ -34,5 +34,8 @@ async def check(host: Host) -> None:
 
 def _is_ordinary(file: File) -> bool:
     """As most files are. An unpacked file has just changed too, and on an overlay so has each folder above it."""
-    is_usual = file.mode == 0o755 or (file.is_regular and file.mode == 0o644)
-    return (is_usual and file.owner == file.group == "root") or _SYSTEMS_OWN.match(file.path) is not None
+    if file.owner == "root":
+        is_usual = file.mode & 0o777 == 0o755 or (file.is_regular and file.mode == 0o644)
+    else:
+        is_usual = file.type == "directory" and file.mode & 0o702 == 0o700  # a service's own folder
+    return is_usual or _SYSTEMS_OWN.match(file.path) is not None

@@ -1,15 +1,19 @@
 """Processes that are there and do no work: stopped, traced, left as zombies, or waiting for a lock."""
 
+from collections.abc import Callable
+
+from tools.diagnosis.facts.config import config_of
 from tools.diagnosis.facts.containers import containers
 from tools.diagnosis.facts.processes import Process, locks, processes
 from tools.diagnosis.facts.services import services
 from tools.diagnosis.facts.sockets import connections, endpoint, listeners
-from tools.diagnosis.findings import Values
+from tools.diagnosis.findings import Found, Values
 from tools.diagnosis.host import Host
 from tools.views import Severity
 
 MANY_ZOMBIES = 20
 MANY_HALF_CLOSED = 50
+_CAPACITY = r"^(maxconn|worker_connections|maxrequestworkers|pm\.max_children|max_connections|maxclients)\b"
 
 
 async def check(host: Host) -> None:
@@ -38,14 +42,20 @@ async def check(host: Host) -> None:
         if lock.waits and (waiter := running.get(lock.pid)) and (holder := held.get(lock.inode)):
             values = {"waiter": waiter.line, "holder": holder.line, "pid": holder.pid, "began": holder.started}
             host.report("lock_waited_for", str(waiter), str(holder), service=owner(waiter), **values)
+    await _sockets(host, lambda pid: owner(running.get(pid)))
+
+
+async def _sockets(host: Host, owner: Callable[[int], str]) -> None:
     for it in await listeners(host):
         if it.waiting >= max(1, min(it.backlog, 20)):
-            values = {"target": str(it), "count": it.waiting, "limit": it.backlog}
-            host.report(
-                "queue_full", service=it.service, severity=None if it.waiting >= it.backlog else "warning", **values
-            )
+            values: Values = {"target": str(it), "count": it.waiting, "limit": it.backlog}
+            severity: Severity | None = None if it.waiting >= it.backlog else "warning"
+            found = host.report("queue_full", service=it.service, severity=severity, **values)
+            if line := (await config_of(host, it.service)).governing(_CAPACITY):
+                setting = f"{line.text.rstrip(';')} ({line.place})"
+                found.sequels.append(Found("has_connection_limit", {"setting": setting}, []))
     for group in await connections(host):
         if group.state == "SYN-SENT" and not group.inward:
             host.report("connections_unanswered", target=endpoint(group.address, group.port), count=group.count)
         if group.state == "CLOSE-WAIT" and group.count >= MANY_HALF_CLOSED:
-            host.report("half_closed", service=owner(running.get(group.pid)), count=group.count, port=str(group.port))
+            host.report("half_closed", service=owner(group.pid), count=group.count, port=str(group.port))

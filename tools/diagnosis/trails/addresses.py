@@ -35,6 +35,7 @@ _NAMES = re.compile(
     r"""host='|resolve (?:address )?['"]?|UnknownHostException: |failure for: )([a-zA-Z][\w.-]*)"""
 )
 _ABOUT_THE_PORT = ("wrong_port", "nothing_listens", "port_refuses")
+_DISCARDS = re.compile("blackhole|unreachable|prohibit")
 _REFUSALS = {"refused": "port_refuses", "No route": "host_unreachable", "unreachable": "no_route"}
 
 
@@ -154,7 +155,7 @@ async def _on_the_way(host: Host, target: BackEnd, address: str, attempt: Answer
     if rule:
         return _report(host, "firewall_blocks_client", target, str(rule), rule=rule.text)
     route = routes.route_to(address)
-    if re.match("blackhole|unreachable|prohibit", route):
+    if _DISCARDS.match(route):
         return _report(host, "route_blocks", target, route=route)
     kind = "port_silent" if attempt.gap == "timeout" else ""
     kind = kind or next((kind for words, kind in _REFUSALS.items() if words in attempt.text), "")
@@ -177,6 +178,8 @@ async def _unresolved(host: Host, target: BackEnd, *, is_silent: bool) -> Found:
     for line, _ in system.find(r"^hosts:(?!.*\b(?:dns|resolve)\b)"):
         return _report(host, "dns_switched_off", target, str(line), line=line.text)
     for server in servers[:1]:
+        if _DISCARDS.match(route := (await network(host)).route_to(server)):
+            return _report(host, "route_blocks", BackEnd(server, 53, target.service), route=route)
         if rule := (await firewall(host)).blocking("output", 53, server):
             return _report(host, "dns_blocked", target, str(rule), rule=rule.text, server=server)
     changed = {path: system.modified(path) for path in ("/etc/resolv.conf", "/etc/hosts")}
