@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.docs.manual import block, shell, shows
+from tests.docs.manual import block, play, shell, shows
 from tests.docs.scripts import UPGRADE
 from tests.getssh.tui import conftest as app
 from tests.lab.driver import ScriptedUser, collect, open_agent
 from tests.lab.hosts.image import server_image
 from tests.lab.hosts.lab import Lab
+from tests.lab.hosts.runtimes import boot_docker
 from tests.lab.programs import GETSSH
-from tests.lab.provider_server import call
+from tests.lab.provider_server import call, run
 from tests.lab.sshd import wait_until
 
 pytestmark = pytest.mark.timeout(900)
@@ -128,3 +129,24 @@ async def test_a_certificate_is_rotated_taken_back_and_rotated_by_hand(hosts, pr
 
     assert shell(block("certificate-by-hand").text).returncode == 0
     wait_until(lambda: served() == new)
+
+
+async def test_looking_inside_containers(provider_server, home):
+    provider_server.configure(home, tables=block("fleet").text)
+    app = "mkdir /app; echo 4.2 > /app/VERSION; echo 'db: db1' > /app/config.yml; echo ERROR no database; sleep inf"
+    with Lab() as lab:
+        host = boot_docker(lab, "web1", "10.0.0.11")
+        host.run(f'for name in worker api; do docker run -d --init --name $name busybox sh -c "{app}"; done')
+        (home.parent / ".ssh").mkdir()
+        (home.parent / ".ssh/config").symlink_to(lab.ssh_config("admin"))
+        assert play("containers-recipe-list") == [0]
+        looked = shell(block("containers-recipe-look").text)
+        assert (looked.returncode, "ERROR no database" in looked.stdout, looked.stdout.count("\n4.2\n")) == (0, True, 1)
+        assert (home.parent / "config.yml").read_text() == "db: db1\n"
+
+        provider_server.script(run("cat /app/config.yml", "web1/docker/api"))
+        async with open_agent(user := ScriptedUser(), hosts="web1") as agent:
+            await collect(agent.ask("Why?"))
+    [card] = user.cards
+    assert card.step.hosts == ("web1/docker/api",) and "sudo" in " ".join(card.step.details)
+    assert "db: db1" in provider_server.requests[-1].results[0]
