@@ -24,6 +24,7 @@ from tools.files.standing import MARK, Write, verdict
 from tools.shell import scripts
 from tools.shell.channel import unless_stopped
 from tools.shell.command import NotRun
+from tools.shell.login_files import may_be_read_at_login
 from tools.shell.receipts import Launch
 from tools.step import CHANGE_TIMEOUT, HostResult, Plan, StepHandle
 from tools.tool import ToolContext
@@ -80,9 +81,11 @@ class Transaction:
         self._step.mark(self._host, MARK, **write.as_mark())
         self._write = write
         self._step.on_progress(self._host, "writing")
+        # The commands must see the environment that the new file gives, so their shells may have to wait for it.
+        early = not (write.several or any(map(may_be_read_at_login, (write.target, *self._plan.paths))))
         for name in filter(self._plan.commands.__contains__, _PHASES):
             turn = asyncio.Event()
-            self._phases[name] = turn, asyncio.create_task(self._run_phase(name, turn))
+            self._phases[name] = turn, asyncio.create_task(self._run_phase(name, turn, early=early))
 
     def settings(self, machine: str, **more: object) -> str:
         """For change.sh."""
@@ -165,10 +168,13 @@ class Transaction:
             return await self._conclude(write, "The confirmation was late, or its answer was lost.")
         return await self._conclude(write, passed)
 
-    async def _run_phase(self, name: str, turn: asyncio.Event) -> HostResult:
+    async def _run_phase(self, name: str, turn: asyncio.Event, *, early: bool) -> HostResult:
+        if not early:
+            await turn.wait()
         text = f'{scripts.library()}gs_find_state {self._name}\nexec sh "$gs_state/{self._name}/script" phase {name}'
         command = self._remote.command(text, self._timeout, purpose=f"run {self._plan.commands[name]}")
-        return await self._shell.run(self._host, command, self._phase_handle(name), part=name, after=turn.wait)
+        after = turn.wait if early else None
+        return await self._shell.run(self._host, command, self._phase_handle(name), part=name, after=after)
 
     async def _run_phases(self) -> str:
         """Why the change must be taken back, if so."""
