@@ -21,8 +21,8 @@ from getssh.tui import status
 from getssh.tui.frontend import ScreenFrontend
 from getssh.tui.notifications import notify
 from getssh.tui.questions.panel import Panel
-from getssh.tui.slash.commands import Commands, complain
 from getssh.tui.slash.completion import Completer, own_command
+from getssh.tui.slash.dispatcher import Commands, complain
 from getssh.tui.slash.quit import cancel_turn
 from getssh.tui.slash.sessions import pick_session
 from getssh.tui.slash.shell import offer_shell

@@ -10,10 +10,11 @@ from getssh.agent.agent import Agent
 from getssh.steps.events import Event, LiveViews, Output, Progress, Working
 from getssh.terminal_text import duration, one_line
 from getssh.tui.transcript.step_text import host_list, subject
-from getssh.tui.widgets.layout import counted, dotted, key_hints
+from getssh.tui.widgets.layout import dotted, key_hints
 from providers.base import Delta, Retrying
 from providers.blocks import Image
 from sessions.records import Decision, Failure, Prompt, Stamped
+from tools.amounts import counted
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 NEARLY_FULL = 75

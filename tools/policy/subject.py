@@ -1,9 +1,11 @@
 """A step as the rules see it, and what a set of rules makes of it."""
 
-from collections.abc import Callable, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tools.hosts.containers import Container
 from tools.policy import matching
 from tools.policy.analysis import analyse
 from tools.policy.parsed import ParsedCommand, brief
@@ -100,3 +102,12 @@ def _commands(line: str, sudo: bool) -> list[ParsedCommand]:
         wrapper = ParsedCommand((_SUDO, *command.words), is_read=True, is_transparent=True)
         elevated += [wrapper, replace(command, wrappers=(wrapper, *command.wrappers))]
     return elevated
+
+
+def entry_into(inside: Container, commands: Iterable[str]) -> Subject:
+    """As getssh calls it, and as a person would for each command. What runs inside is judged as the step itself."""
+    by_hand = shlex.join(inside._replace(context="").exec_words())
+    lines = [shlex.join([*inside.exec_words("-i"), "sh"]), *(f"{by_hand} {command}" for command in commands)]
+    whole = Subject.of(Plan(None, commands={line: line for line in lines}, sudo=inside.sudo), lambda host: False)
+    outer = ([inside.program[0]], ["sudo", inside.program[0]])
+    return Subject({"": [it for it in whole.commands if any([w.text for w in it.words[: len(o)]] == o for o in outer)]})

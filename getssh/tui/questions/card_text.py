@@ -9,8 +9,9 @@ from getssh.steps.frontend import Question
 from getssh.terminal_text import duration, one_line, visible
 from getssh.tui.transcript import step_text
 from getssh.tui.transcript.step_text import PRODUCTION_STYLE, RISK_STYLES, host_list, single_line, subject
-from getssh.tui.widgets.layout import BLANK, clipped, counted, dotted, key_hints, wrapped
+from getssh.tui.widgets.layout import BLANK, clipped, dotted, key_hints, wrapped
 from sessions.records import Proposal
+from tools.amounts import counted
 from tools.step import Effect
 
 MAX_WHY = 400

@@ -4,8 +4,9 @@ from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
 
-from getssh.tui.widgets.layout import clipped, counted
+from getssh.tui.widgets.layout import clipped
 from getssh.tui.widgets.line_view import Entry, LineView, Position
+from tools.amounts import counted
 
 ROWS_AROUND = 7
 """Left for the frame, the keys and the status line."""

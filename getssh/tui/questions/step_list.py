@@ -8,8 +8,9 @@ from getssh.terminal_text import visible
 from getssh.tui.questions import card_text
 from getssh.tui.transcript import step_text
 from getssh.tui.transcript.step_text import PRODUCTION_STYLE, RISK_STYLES, host_list, single_line, subject
-from getssh.tui.widgets.layout import BLANK, clipped, counted, dotted, row, wrapped
+from getssh.tui.widgets.layout import BLANK, clipped, dotted, row, wrapped
 from sessions.records import Proposal
+from tools.amounts import counted
 
 MAX_EARLIER = 2
 

@@ -1,17 +1,14 @@
 """The slash commands. The menu, the palette, the shortcuts and /help all come from the one table here."""
 
-import asyncio
-import shlex
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from getssh.agent.user_input import piped_room
 from getssh.errors import UsageError
-from getssh.failures import EXPECTED
 from getssh.terminal_text import one_line, printable
 from getssh.tui.questions.inputs import Item, Picker
 from getssh.tui.questions.search import Search
 from getssh.tui.slash import model
+from getssh.tui.slash.attach import attach_file, attach_image
 from getssh.tui.slash.export import export_session
 from getssh.tui.slash.grants import manage_grants
 from getssh.tui.slash.hosts import show_hosts
@@ -20,7 +17,6 @@ from getssh.tui.slash.quit import quit_app
 from getssh.tui.slash.sessions import pick_session
 from getssh.tui.slash.shell import open_shell
 from getssh.tui.slash.shortcuts import SHORTCUTS
-from getssh.tui.slash.typed_command import typed_command
 from getssh.tui.slash.ui import Ui
 from getssh.tui.transcript.entries import Note
 from getssh.tui.transcript.step import StepEntry
@@ -49,52 +45,6 @@ def command(name: str, help: str, usage: str = "") -> Callable[[Handler], Handle
         return handler
 
     return register
-
-
-def complain(ui: Ui, text: str) -> None:
-    ui.show(Note(ui.agent.mask(text), "red", "✗"))
-
-
-class Commands:
-    """Starts slash commands, each at most once at a time."""
-
-    def __init__(self, ui: Ui, spawn: Callable[[Awaitable[None]], object], after: Callable[[], None]) -> None:
-        self._ui = ui
-        self._after = after
-        self._spawn = spawn
-        self._under_way: set[str] = set()
-        self._refused = ""
-
-    def start_typed(self, text: str) -> bool:
-        """Whether the text was a command, or looked so much like one that the model should not be paid to read it."""
-        refused, self._refused = self._refused, ""
-        typed = typed_command(text, COMMANDS)
-        if typed is None or text.strip() == refused:
-            return False
-        if typed.name in COMMANDS:
-            self.start(typed.name, typed.argument)
-        else:
-            self._refused = text.strip()
-            advice = f"Did you mean /{typed.nearest}?" if typed.nearest else "/help lists them."
-            complain(self._ui, f"There is no command /{typed.name}. {advice}\nIf it is a message, press ↑ and Enter.")
-        return True
-
-    def start(self, name: str, argument: str = "") -> None:
-        if name not in self._under_way:
-            self._under_way.add(name)
-            self._spawn(self._perform(name, argument))
-
-    async def _perform(self, name: str, argument: str) -> None:
-        usage, _, handler = COMMANDS[name]
-        try:
-            if (usage.isupper() and not argument) or (argument and not usage):
-                raise UsageError(f"Usage: /{name} {usage}")
-            await handler(self._ui, argument)
-        except EXPECTED as error:
-            complain(self._ui, str(error))
-        finally:
-            self._under_way.discard(name)
-            self._after()
 
 
 @command("help", "List the commands and keys")
@@ -127,37 +77,8 @@ command("hosts", "Search the hosts, or choose which may be touched", "[list|all]
 command("shell", "Open a real terminal on a host", "[host] [command]")(open_shell)
 
 
-@command("image", "Attach an image to the next message; none drops them", "FILE")
-async def _image(ui: Ui, name: str) -> None:
-    from getssh.attachments import load_image
-
-    model = ui.agent.provider.model
-    if name == "none":
-        ui.images.clear()
-    elif model.vision is False:
-        raise UsageError(f"{model.id} cannot read images. /model chooses one that can.")
-    else:
-        ui.images.append(await asyncio.to_thread(load_image, _file_name(name)))
-
-
-@command("file", "Attach a text file to the next message; none drops them", "FILE")
-async def _file(ui: Ui, name: str) -> None:
-    from getssh.attachments import load_text
-
-    if name == "none":
-        ui.files.clear()
-        return
-    await ui.agent.know_keys()
-    room = max(piped_room(ui.agent.provider.model) - len("".join(ui.files).encode()), 0)
-    ui.files.append(await asyncio.to_thread(load_text, _file_name(name), ui.agent.mask, room))
-
-
-def _file_name(typed: str) -> str:
-    """A terminal quotes or escapes the name of a file that is dropped on it."""
-    try:
-        return " ".join(shlex.split(typed)) if typed[0] in "'\"" or "\\ " in typed else typed
-    except ValueError as error:
-        raise UsageError(f"Cannot read that file name: {error}.") from None
+command("image", "Attach an image to the next message; none drops them", "FILE")(attach_image)
+command("file", "Attach a text file to the next message; none drops them", "FILE")(attach_file)
 
 
 @command("sessions", "Open, search, rename or delete a session", "[words]")

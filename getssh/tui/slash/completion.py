@@ -9,7 +9,7 @@ from getssh.tui.slash.export import EXPORT_SUFFIXES
 from getssh.tui.slash.model import known_models
 from getssh.tui.slash.ui import Ui
 from getssh.tui.widgets.composer import Completion
-from getssh.tui.widgets.layout import counted
+from tools.amounts import counted
 
 _HOST_LIST = r"(?>\S+(?:(?:(?<=,)\s+|\s+except\s+|\s+(?=!\S))\S+)*)"
 _OWN_COMMAND = re.compile(rf"!\s*(?:@(?P<hosts>{_HOST_LIST})\s+)?(?P<command>(?!except\b)[^@\s].*)", re.S | re.I)

@@ -15,8 +15,9 @@ from getssh.tui.transcript.host_results import tally
 from getssh.tui.transcript.step import StepEntry
 from getssh.tui.transcript.welcome import table_entry
 from getssh.tui.viewer import Viewer
-from getssh.tui.widgets.layout import counted, dotted
+from getssh.tui.widgets.layout import dotted
 from getssh.tui.widgets.table_page import Cell, Listing, Row, TablePage
+from tools.amounts import counted
 from tools.hosts.names import split_user
 from tools.hosts.scope import Scope
 

@@ -9,11 +9,12 @@ from textual.strip import Strip
 from getssh.attachments import attached_names
 from getssh.terminal_text import duration, one_line, printable
 from getssh.tui.transcript.folding import GUTTER
-from getssh.tui.widgets.layout import BLANK, PROSE_WIDTH, break_line, clipped, counted, row, wrapped
+from getssh.tui.widgets.layout import BLANK, PROSE_WIDTH, break_line, clipped, row, wrapped
 from getssh.tui.widgets.line_view import Entry
 from providers.blocks import Source
 from sessions.cost import totals
 from sessions.records import Prompt, Record
+from tools.amounts import counted
 
 PROMPT_LINES = 12
 

@@ -6,7 +6,8 @@ from rich.text import Text
 from textual.strip import Strip
 
 from getssh.terminal_text import printable
-from getssh.tui.widgets.layout import counted, row, wide
+from getssh.tui.widgets.layout import row, wide
+from tools.amounts import counted
 
 GUTTER = Text("  │ ", "dim")
 

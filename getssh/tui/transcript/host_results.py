@@ -11,7 +11,8 @@ from getssh.terminal_text import printable, visible
 from getssh.tui.transcript import diff
 from getssh.tui.transcript.folding import folded, more, output_lines, shares
 from getssh.tui.transcript.step_text import host_list, status_mark, status_words
-from getssh.tui.widgets.layout import counted, dotted, row, wide
+from getssh.tui.widgets.layout import dotted, row, wide
+from tools.amounts import counted
 from tools.output.grouping import Section, sections, shared_text
 from tools.output.host_table import HostRow, HostTable, host_table, verdict
 from tools.step import HostResult

@@ -9,8 +9,9 @@ from getssh import __version__
 from getssh.agent.agent import Agent
 from getssh.tui.transcript.entries import Drawn
 from getssh.tui.transcript.step_text import host_list
-from getssh.tui.widgets.layout import BLANK, clipped, counted, row, wrapped
+from getssh.tui.widgets.layout import BLANK, clipped, row, wrapped
 from getssh.tui.widgets.line_view import Entry
+from tools.amounts import counted
 
 MAX_HOST_ROWS = 3
 KEYS = {

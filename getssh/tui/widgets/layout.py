@@ -106,7 +106,3 @@ def dotted(parts: Iterable[Text | str]) -> Text:
 
 def key_hints(*hints: tuple[str, str]) -> Text:
     return Text("  ").join(Text.assemble((key, "bold"), (f" {does}", "dim")) for key, does in hints)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 
+from tools.amounts import amount, counted
 from tools.files.access import ANY
 from tools.files.change import grouped
-from tools.files.copying.progress import amount, counted
 from tools.files.copying.targets import Backup, Landing, Layout
 from tools.files.intent import CHECKERS
 from tools.files.remote import ABSENT

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from tools.files.copying.progress import Progress, amount, counted
+from tools.amounts import amount, counted
+from tools.files.copying.progress import Progress
 from tools.files.copying.sources import NOT_UNDERSTOOD, Entry, number, open_files
 from tools.files.copying.targets import Backup, Landing, Layout
 from tools.files.document import FileProblem

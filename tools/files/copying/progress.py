@@ -3,24 +3,13 @@
 import time
 from dataclasses import dataclass, field
 
+from tools.amounts import amount
 from tools.step import StepHandle
 from tools.views import Facts
 
 _CELLS = 20
 _PAUSE = 0.1
 _MOST_BARS = 8
-
-
-def amount(size: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if size < 1024:
-            return f"{size:.{0 if unit == 'B' or size >= 100 else 1}f} {unit}"
-        size /= 1024
-    return f"{size:.1f} TiB"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass

@@ -1,0 +1,39 @@
+"""/image and /file: what goes along with the next message."""
+
+import asyncio
+import shlex
+
+from getssh.agent.user_input import piped_room
+from getssh.errors import UsageError
+from getssh.tui.slash.ui import Ui
+
+
+async def attach_image(ui: Ui, name: str) -> None:
+    from getssh.attachments import load_image
+
+    model = ui.agent.provider.model
+    if name == "none":
+        ui.images.clear()
+    elif model.vision is False:
+        raise UsageError(f"{model.id} cannot read images. /model chooses one that can.")
+    else:
+        ui.images.append(await asyncio.to_thread(load_image, _file_name(name)))
+
+
+async def attach_file(ui: Ui, name: str) -> None:
+    from getssh.attachments import load_text
+
+    if name == "none":
+        ui.files.clear()
+        return
+    await ui.agent.know_keys()
+    room = max(piped_room(ui.agent.provider.model) - len("".join(ui.files).encode()), 0)
+    ui.files.append(await asyncio.to_thread(load_text, _file_name(name), ui.agent.mask, room))
+
+
+def _file_name(typed: str) -> str:
+    """A terminal quotes or escapes the name of a file that is dropped on it."""
+    try:
+        return " ".join(shlex.split(typed)) if typed[0] in "'\"" or "\\ " in typed else typed
+    except ValueError as error:
+        raise UsageError(f"Cannot read that file name: {error}.") from None
