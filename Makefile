@@ -5,16 +5,19 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # Tests start getssh hundreds of times, and each would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick crash-test test-lab test-mcp test-models test-userlands incidents lint programs
+.PHONY: run test test-long test-quick crash-test test-lab test-mcp test-models test-userlands incidents lint programs
 
 run: .venv/.run
 	@$(BIN)/getssh $(ARGS)
 
 test: .venv/.dev programs
-	$(BIN)/pytest -q -n 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist loadgroup --no-loadscope-reorder -m "not long" $(ARGS)
+
+test-long: .venv/.dev programs
+	$(BIN)/pytest -q -n 2 -m long $(ARGS)
 
 test-quick: .venv/.dev
-	GETSSH_QUICK=1 $(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)
+	GETSSH_QUICK=1 $(BIN)/pytest -q -n 2 -m "not slow and not long" $(ARGS)
 
 crash-test: .venv/.dev programs
 	GETSSH_CRASH_RUNS=200 $(BIN)/pytest -q -s tests/getssh/steps/test_crashes.py tests/getssh/steps/test_file_faults.py $(ARGS)

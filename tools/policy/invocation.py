@@ -7,7 +7,7 @@ from importlib import import_module
 from itertools import takewhile
 
 from tools.policy.streams import Stream
-from tools.policy.table import ProgramSpec, parents, specs
+from tools.policy.table import ProgramSpec, is_parent, spec_of
 from tools.policy.words import UNKNOWN, Word, shown
 from tools.step import Effect
 
@@ -102,7 +102,7 @@ class Invocation:
 
 
 def examine(program: str, arguments: list[Word], given: Stream, spend: Callable[[int], None]) -> Invocation:
-    spec = specs().get(program)
+    spec = spec_of(program)
     if spec is None:
         return Invocation(program, ProgramSpec(), given, spend, doubt=f"`{program}` is not known to be a read")
     invocation = Invocation(program, spec, given, spend)
@@ -132,11 +132,11 @@ def _parse(invocation: Invocation, pending: list[Word]) -> None:
             invocation.options.append(("--", None))
         elif takes_options and word.text.startswith("-") and word.text != "-":
             _option(invocation, word, pending)
-        elif not invocation.operands and word.exact and f"{invocation.name} {word.text}" in specs():
+        elif not invocation.operands and word.exact and (inner := spec_of(f"{invocation.name} {word.text}")):
             if invocation.sure is not None and not invocation.doubt:
                 invocation.refuse_argument(word)
             invocation.name += f" {word.text}"
-            invocation.spec = specs()[invocation.name]
+            invocation.spec = inner
         else:
             if takes_options:
                 _check_certain(invocation, word)
@@ -213,7 +213,7 @@ def _accept(invocation: Invocation, word: Word, name: str, value: Word | None, p
 
 def _has_verb(invocation: Invocation) -> bool:
     if not invocation.spec.verbs:
-        return bool(invocation.spec.match) or not invocation.operands or invocation.name not in parents()
+        return bool(invocation.spec.match) or not invocation.operands or not is_parent(invocation.name)
     given = f"{invocation.subcommand} " if invocation.operands else "- "
     return given.startswith(invocation.spec.verb_list)
 

@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -78,24 +78,42 @@ class ProgramSpec:
 
 
 @cache
-def specs() -> dict[str, ProgramSpec]:
-    """By program, or by program and subcommands, separated by spaces."""
-    found: dict[str, ProgramSpec] = {}
-    for path in sorted((TABLES / "programs").glob("*.toml")):
-        for names, fields in tomllib.loads(path.read_text("utf-8")).items():
-            programs, _, subcommands = (part.split(",") for part in names.partition(": "))
-            for name in (f"{program.strip()} {sub.strip()}".strip() for program in programs for sub in subcommands):
-                parent = found.get(name.rpartition(" ")[0], ProgramSpec())
-                inherited: dict[str, Any] = {key: getattr(parent, key) for key in ("shared", "refuse", "long_options")}
-                found[name] = ProgramSpec(**inherited | fields)
-    return found
+def _texts() -> list[str]:
+    return [path.read_text("utf-8") for path in sorted((TABLES / "programs").glob("*.toml"))]
 
 
 @cache
-def parents() -> frozenset[str]:
-    return frozenset(name.rpartition(" ")[0] for name in specs())
+def _specs_in(text: str) -> dict[str, ProgramSpec]:
+    """By program, or by program and subcommands, separated by spaces. A program is described in one file."""
+    found: dict[str, ProgramSpec] = {}
+    for names, fields in tomllib.loads(text).items():
+        programs, _, subcommands = (part.split(",") for part in names.partition(": "))
+        for name in (f"{program.strip()} {sub.strip()}".strip() for program in programs for sub in subcommands):
+            parent = found.get(name.rpartition(" ")[0], ProgramSpec())
+            inherited: dict[str, Any] = {key: getattr(parent, key) for key in ("shared", "refuse", "long_options")}
+            found[name] = ProgramSpec(**inherited | fields)
+    return found
+
+
+def all_specs() -> list[tuple[str, ProgramSpec]]:
+    return [entry for text in _texts() for entry in _specs_in(text).items()]
+
+
+@lru_cache(maxsize=2048)
+def _beside(program: str) -> dict[str, ProgramSpec]:
+    """Its file. Only those that mention it are parsed, which spares a short run most of them."""
+    return next((_specs_in(text) for text in _texts() if program in text and program in _specs_in(text)), {})
+
+
+def spec_of(name: str) -> ProgramSpec | None:
+    return _beside(name.partition(" ")[0]).get(name)
+
+
+@lru_cache(maxsize=2048)
+def is_parent(name: str) -> bool:
+    return any(other.rpartition(" ")[0] == name for other in _beside(name.partition(" ")[0]))
 
 
 def has_subcommands(program: str) -> bool:
-    spec = specs().get(program)
-    return spec is not None and (bool(spec.verbs) or program in parents() or spec.reader.startswith("clouds."))
+    spec = spec_of(program)
+    return spec is not None and (bool(spec.verbs) or is_parent(program) or spec.reader.startswith("clouds."))

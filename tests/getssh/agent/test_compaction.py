@@ -23,6 +23,7 @@ def compactions(events):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.long
 async def test_500_steps_complete_on_an_8k_window(provider_server, home, tmp_path):
     provider_server.configure(home, context_window=8192, top="max_steps = 500")
     provider_server.window = 8192

@@ -82,6 +82,7 @@ def test_a_session_without_changes_is_a_valid_playbook(play):
     assert play([]).returncode == 0
 
 
+@pytest.mark.long
 def test_text_stays_text_and_files_keep_their_other_bytes(play, tmp_path):
     real, link = tmp_path / "real.conf", tmp_path / "link.conf"
     real.write_bytes(b"caf\xe9 {{ x }}\r\nworkers 2\r\nend\r\n")
@@ -105,6 +106,7 @@ def test_text_stays_text_and_files_keep_their_other_bytes(play, tmp_path):
     assert "\u202e" not in (tmp_path / "play.yml").read_text()
 
 
+@pytest.mark.long
 def test_masked_secrets_are_required_before_anything_runs(play, tmp_path):
     (tmp_path / "app.env").write_text("PASSWORD=fake-two\nWORKERS=2\n")
     old = "PASSWORD=[masked:password]\nWORKERS=2"
@@ -124,6 +126,7 @@ def test_masked_secrets_are_required_before_anything_runs(play, tmp_path):
     assert "fake-" not in done.stdout + done.stderr
 
 
+@pytest.mark.long
 def test_a_failed_check_restores_the_file_and_reloads_it(play, tmp_path):
     (tmp_path / "app.conf").write_text("old\n")
     commands = {"validate": "true", "reload": "cat app.conf >>loaded", "check": "false", "wait": 0}
@@ -133,6 +136,7 @@ def test_a_failed_check_restores_the_file_and_reloads_it(play, tmp_path):
     assert ((tmp_path / "app.conf").read_text(), (tmp_path / "loaded").read_text()) == ("old\n", "new\nold\n")
 
 
+@pytest.mark.long
 async def test_a_copy_is_played_again_and_taken_back_whole(play, provider_server, home, sshd, tmp_path):
     source, target = tmp_path / "{{ from }}", tmp_path / "to"
     (source / "new").mkdir(parents=True)
@@ -159,6 +163,7 @@ async def test_a_copy_is_played_again_and_taken_back_whole(play, provider_server
     assert (target / "a").read_text() == "old" and not (target / "new/b").exists()
 
 
+@pytest.mark.long
 def test_a_mode_and_an_owner_are_set_and_taken_back(play, tmp_path):
     kept, reverted = tmp_path / "kept", tmp_path / "reverted"
     reverted.write_text("old\n")
@@ -180,6 +185,7 @@ def test_a_mode_and_an_owner_are_set_and_taken_back(play, tmp_path):
     assert accesses == [(0o600, *owner), (0o644, before.st_uid, before.st_gid)]
 
 
+@pytest.mark.long
 def test_an_edit_whose_old_text_is_missing_fails(play, tmp_path):
     (tmp_path / "app.conf").write_text("other\n")
     done = play(step("edit_file", "local", {"path": f"{tmp_path}/app.conf", "old": "a = 1", "new": "a = 2"}))
@@ -187,6 +193,7 @@ def test_an_edit_whose_old_text_is_missing_fails(play, tmp_path):
     assert done.returncode != 0
 
 
+@pytest.mark.long
 def test_a_rollout_keeps_its_order_and_stops_at_the_first_failure(play, sshd, tmp_path):
     hosts = sshd.add("web3", "web1", "web2")
     log = tmp_path / "log"
@@ -206,6 +213,7 @@ def test_a_rollout_keeps_its_order_and_stops_at_the_first_failure(play, sshd, tm
     assert log.read_text().splitlines() == ["restart web3", "restart web1", "revert web1"], done.stdout
 
 
+@pytest.mark.long
 def test_sudo_becomes_the_same_user_and_a_bad_sudoers_file_is_never_installed(play, accounts_sshd):
     out, sudoers = accounts_sshd.scratch / "who", accounts_sshd.etc / "sudoers"
     rights = sudoers.read_text()
@@ -227,6 +235,7 @@ def test_sudo_becomes_the_same_user_and_a_bad_sudoers_file_is_never_installed(pl
     assert (sudoers.read_text(), sudoers.stat().st_mode & 0o777) == (f"{rights}# fine\n", 0o440)
 
 
+@pytest.mark.long
 def test_a_rollout_that_reboots_waits_for_a_new_boot(play, sshd, tmp_path):
     boot = tmp_path / "boot"
     boot.write_text("first")

@@ -88,6 +88,7 @@ async def test_a_silent_server_times_out_for_every_alias(sshd, connect):
     assert list(map(str, failures)) == [f"{host} (127.0.0.1:{relay.port}): no answer within 1 s" for host in hosts]
 
 
+@pytest.mark.long
 async def test_200_hosts_behind_one_jump_host_with_default_max_startups(sshd, connect, tmp_path):
     with Sshd(tmp_path) as gate:
         for server in gate, sshd:

@@ -6,7 +6,7 @@ import pytest
 from tests.tools.policy.samples import assess, corpus
 from tools.policy.analysis import analyse
 from tools.policy.syntax import MAX_LENGTH
-from tools.policy.table import specs
+from tools.policy.table import all_specs, spec_of
 
 
 @pytest.mark.parametrize(
@@ -107,9 +107,10 @@ def test_mangled_lines_get_a_verdict():
 
 
 def test_the_table_is_well_formed():
-    for name, spec in specs().items():
+    for name, spec in all_specs():
+        assert spec_of(name) is spec, f"{name} is described twice, or apart from its program"
         assert name
-        assert " " not in name or name.rpartition(" ")[0] in specs()
+        assert " " not in name or spec_of(name.rpartition(" ")[0])
         assert set(spec.needs.split()) <= set(spec.options), name
         assert all(flag[0] in "-+*" for flag in spec.flags.split()), name
         re.compile(spec.match, re.VERBOSE)

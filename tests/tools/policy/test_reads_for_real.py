@@ -102,6 +102,7 @@ def test_the_scratch_folder_shows_a_change():
 
 
 @pytest.mark.parametrize("name", ["reads", "fresh"])
+@pytest.mark.long
 def test_reads_change_nothing(name):
     results = run_for_real("bash", [line for line in corpus(name) if analyse(line).risk == "read"])
     assert [line for line, (_, changed) in results.items() if changed] == []

@@ -253,6 +253,7 @@ asyncio.run(main(pathlib.Path(sys.argv[1])))
 """
 
 
+@pytest.mark.long
 def test_a_gibibyte_of_output_costs_bounded_memory_and_disk(tmp_path):
     require("sshd")
     # A shell comes between, since a child's peak memory starts from its parent's.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
 
-from tools.policy.table import TABLES, ProgramSpec, specs
+from tools.policy.table import TABLES, ProgramSpec, spec_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Guide:
 
     @cached_property
     def with_value(self) -> frozenset[str]:
-        reads = specs().get(self.program, ProgramSpec())
+        reads = spec_of(self.program) or ProgramSpec()
         names = {name for name, mark in reads.options.items() if mark and mark != "?"}
         for flag in self.values.split():
             is_whole = flag.startswith(("--", "+"))
