@@ -31,6 +31,7 @@ def test_no_folder_holds_more_than_twenty_python_files():
         "textual.drivers.linux_driver:LinuxDriver.run_input_thread",
         "rich.markdown:Markdown._flatten_tokens",
         "asyncssh:SSHClientConnection._make_global_request",
+        "asyncssh:SSHClientConnection._update_recv_pktlen",
     ],
 )
 def test_each_private_name_that_we_rely_on_exists(name):
