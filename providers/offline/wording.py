@@ -12,8 +12,8 @@ _SENTENCES = {
         "- 看看最近 1 小时 nginx 的日志\n- 谁在监听 443 端口？\n- 列出主机",
     ),
     "add a model": (
-        "To add a model, type `/setup` or run `getssh login NAME`.",
-        "要添加模型，请输入 `/setup` 或运行 `getssh login NAME`。",
+        "To add a model, type `/setup` in the app.",
+        "要添加模型，请在应用中输入 `/setup`。",
     ),
     "no model": ("From fixed rules, with no model.", "以上来自固定规则，没有使用模型。"),
     "piped": ("They cannot read piped input, so it played no part.", "固定规则不读取管道输入。"),
