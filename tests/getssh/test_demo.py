@@ -38,6 +38,12 @@ class Laptop:
             (folder / f"daemon{number}").symlink_to(require("sleep"))
         self.tmux.shell(f"for it in {folder}/daemon*; do $it 600 >$it.log & done")
         self.tmux.exit_status()
+
+        def have_started(_):
+            """Each is a copy of the shell until it has loaded its program."""
+            return sum("600" in it.cmdline() for it in self.shell.children(recursive=True)) == NEIGHBOURS
+
+        self.tmux.wait_until(have_started)
         self.before = self.traces()
 
     def start_demo(self):
