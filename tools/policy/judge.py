@@ -198,10 +198,7 @@ def _both(target: Assessment, source: Assessment, caution: str) -> Assessment:
 
 def _effects(plan: Plan[Any], may_contact: Callable[[str], bool]) -> list[Effect]:
     found = [_effect_of_writing(plan), *_permissions(plan)] if plan.writes and plan.paths else []
-    for name, line in (*plan.commands.items(), *(("probe", line) for line in plan.probes)):
-        for effect in analyse(line).effects_within(may_contact):
-            is_clear = name == "command" or (name == "reload" and effect.kind == "change")
-            found.append(effect if is_clear else replace(effect, words=f"{name}: {effect.words}"))
+    found += _effects_of_commands(plan, may_contact)
     if plan.writes and risk_of(found) == "read":
         found.append(Effect("is run as a change on the hosts", "change"))
     if not plan.writes:
@@ -210,6 +207,19 @@ def _effects(plan: Plan[Any], may_contact: Callable[[str], bool]) -> list[Effect
         unlisted = "does not list what it runs" if plan.hosts else f"sends text to {plan.service or 'another service'}"
         found.append(Effect(unlisted, "unproven"))
     return found
+
+
+def _effects_of_commands(plan: Plan[Any], may_contact: Callable[[str], bool]) -> list[Effect]:
+    """Each once, after the names of the parts that have it, as in `validate, check: runs ./ctl`."""
+    parts: dict[tuple[Effect, bool], dict[str, None]] = {}
+    for name, line in (*plan.commands.items(), *(("probe", line) for line in plan.probes)):
+        for effect in analyse(line).effects_within(may_contact):
+            is_clear = name == "command" or (name == "reload" and effect.kind == "change")
+            parts.setdefault((effect, is_clear), {})[name] = None
+    return [
+        effect if is_clear else replace(effect, words=f"{', '.join(names)}: {effect.words}")
+        for (effect, is_clear), names in parts.items()
+    ]
 
 
 def _effect_of_writing(plan: Plan[Any]) -> Effect:

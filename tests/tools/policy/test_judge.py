@@ -225,6 +225,14 @@ def test_rules_and_classes_cover_every_command_of_a_tool():
     assert [ruling(edit, *rules)[0] for rules in ([path], [command], [path, command])] == ["ask", "ask", "allow"]
 
 
+def test_an_effect_that_several_commands_share_is_said_once():
+    commands = {"validate": "./ctl validate", "reload": "reboot", "check": "./ctl check"}
+    assert policy().judge(step(paths=("/srv/a.conf",), writes=True, commands=commands)).reason == (
+        "reload: reboots the host; changes /srv/a.conf; "
+        "validate, check: runs ./ctl, which is not a known program in a system folder"
+    )
+
+
 @pytest.mark.parametrize("pattern", ["/etc/ssh/*", "/etc/ssh", "/etc/ssh/"])
 @pytest.mark.parametrize("paths", [("/etc/ssh/a",), ("//etc/./x/../ssh/d/a",), ("link", "/etc/ssh/a")])
 def test_a_path_rule_denies_by_any_name_of_the_file(pattern, paths):
