@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from tools.amounts import amount
 from tools.diagnosis.findings import Value, kinds
 from tools.diagnosis.probes import is_plain
 
@@ -51,7 +52,7 @@ class Wording:
             return self.quote(value)
         match form:
             case "bytes":
-                return _bytes(value)
+                return amount(value)
             case "span":
                 return self._span(value)
             case "ago":
@@ -71,11 +72,3 @@ def command(template: str, values: Mapping[str, Value]) -> str:
     if not all(values.get(name) and is_plain(str(values[name])) for name in _SLOT.findall(template)):
         return ""
     return _SLOT.sub(lambda slot: shlex.quote(str(values[slot[1]])), template)
-
-
-def _bytes(size: float) -> str:
-    for unit in ("B", "KB", "MB", "GB"):
-        if size < 1024:
-            return f"{size:.{1 if size < 10 and unit != 'B' else 0}f} {unit}"
-        size /= 1024
-    return f"{size:.1f} TB"

@@ -46,7 +46,7 @@ async def _memory(host: Host, figures: Gauges, running: list[Process]) -> None:
     top, is_short = largest[0], free < total * 0.1
     if is_short or (top.memory > total * 0.5 and top.started > host.since):
         is_dire = free < total * 0.05 or figures.number("memory") >= 10
-        evidence = [f"{it.memory >> 20:,} MB {it}" for it in largest]
+        evidence = [f"{it.memory >> 20:,} MiB {it}" for it in largest]
         found = host.report("memory_short", *evidence, service=await _owner(host, top), free=free, total=total)
         found.values |= {"line": top.line, "pid": top.pid, "size": top.memory * top.count, "user": top.user}
         found.values["swapped"] = (figures.number("SwapTotal") - figures.number("SwapFree")) * 1024

@@ -62,7 +62,7 @@ async def _largest(host: Host, found: Found, table: Mounts, used: int, total: in
     files, folders = host.read("large_files", mount=mount), host.read("large_folders", mount=mount)
     size, link = max(((int(it[1]) * 512, it[2]) for it in (await sizes).matches(r"(\d+) (/.*)")), default=(0, ""))
     largest = (await files).matches(r"(\d+) (\d+) (\S+) (/.*)")
-    found.evidence += [f"{int(it[1]) >> 11:,} MB {it[3]} {it[4]}" for it in largest[:3]]
+    found.evidence += [f"{int(it[1]) >> 11:,} MiB {it[3]} {it[4]}" for it in largest[:3]]
     tree = [(int(it[1]) * 1024, it[2]) for it in (await folders).matches(r"(\d+)\s+(/.*)")]
     seen = tree[0][0] if tree else used
     if size >= used / 10:
