@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from getssh.playbook.tasks import Task, Tasks, guarded, inventory_name
+from getssh.playbook.tasks import Task, Tasks, candidate_check, guarded, inventory_name
 from getssh.playbook.text import Template, Texts
 from sessions.records import Proposal
-from tools.hosts.names import LOCAL
+from tools.hosts.names import LOCAL, split_user
 
 _EACH_FILE = {
     "loop": Template("{{ copied_files }}"),
@@ -18,14 +18,14 @@ _HERE = {"delegate_to": "localhost", "become": False}
 
 
 class CopyTasks(Tasks):
-    def __init__(self, step: Proposal, texts: Texts, upload: dict[str, Any]) -> None:
+    def __init__(self, step: Proposal, texts: Texts, upload: dict[str, Any], login: str) -> None:
+        """`login` is the targets' `user@`. As a play's variable it would hold for the sources too."""
         super().__init__(step, texts)
         self._files, self._folders = upload["files"], upload["folders"]
+        self._login = login
 
     def build(self) -> list[Task]:
-        self.texts.variables["copied_files"] = [
-            {**file, "host": inventory_name(file["host"]), "mode": file["mode"].zfill(4)} for file in self._files
-        ]
+        files = self.texts.variables["copied_files"] = list(map(_item, self._files))
         is_remote = any(file["host"] != LOCAL for file in self._files)
         owner = {name: value for name, value in self._access().items() if name != "mode"}
         steps: list[Task] = [
@@ -37,9 +37,12 @@ class CopyTasks(Tasks):
         ]
         source = _FETCHED if is_remote else Template("{{ item.src }}")
         copy = {"src": source, "dest": _DEST, "follow": True, "mode": Template("{{ item.mode }}"), **owner}
+        copy |= {"decrypt": False, "validate": Template("{{ item.validate | default(omit) }}")}
         steps.append({"name": "Copy the files", "ansible.builtin.copy": copy, "diff": False, **_EACH_FILE})
         if proof := self._proof():
             steps = _with_folder("saved", [*_SAVE, *guarded([*steps, *proof], [*_RESTORE, *self._reload_old()])])
+        if self._login:
+            steps = [{"block": steps, **_as(self._login)}]
         if not is_remote:
             return steps
         fetch = {
@@ -48,7 +51,18 @@ class CopyTasks(Tasks):
             "delegate_to": Template("{{ item.host }}"),
             **_EACH_FILE,
         }
-        return _with_folder("fetched", [fetch, *steps], **_HERE)
+        logins = dict.fromkeys(file["login"] for file in files)
+        fetches = [{**fetch, "when": f"item.login == {login!r}", **_as(login)} for login in logins]
+        return _with_folder("fetched", [*fetches, *steps], **_HERE)
+
+
+def _item(file: dict[str, str]) -> dict[str, str]:
+    source = {"host": inventory_name(file["host"]), "login": split_user(file["host"])[0]}
+    return file | source | {"mode": file["mode"].zfill(4)} | candidate_check(file["dest"])
+
+
+def _as(login: str) -> Task:
+    return {"vars": {"ansible_user": login}} if login else {}
 
 
 def _with_folder(name: str, tasks: list[Task], **where: Any) -> list[Task]:

@@ -12,6 +12,7 @@ from getssh.playbook.text import Texts, dump
 from getssh.terminal_text import one_line
 from sessions.records import Proposal, Record
 from sessions.reports.timeline import Timeline
+from tools.hosts.names import split_user
 
 Play = dict[str, Any]
 
@@ -29,12 +30,15 @@ def playbook_of(selection: Selection) -> str:
         told, step, succeeded = change
         hosts += succeeded
         name = one_line(f"Step {told.number}: {step.why or step.tool}")
-        for upload, alike in groupby(succeeded, change.uploads().get):
+        uploads = change.uploads()
+        ways = {host: (uploads.get(host), split_user(host)[0]) for host in succeeded}
+        for (upload, login), alike in groupby(succeeded, ways.__getitem__):
             texts = Texts(told.number)
-            tasks = (CopyTasks(step, texts, upload) if upload else Tasks(step, texts)).build()
+            tasks = (CopyTasks(step, texts, upload, login) if upload else Tasks(step, texts)).build()
+            targets = [split_user(host)[1] if upload else host for host in alike]
             required |= texts.required
             hosts += [file["host"] for file in upload["files"] if file["host"] != "local"] if upload else []
-            plays += _plays(name, list(alike), {**_manner(step, texts), "tasks": tasks}, texts.variables)
+            plays += _plays(name, targets, {**_manner(step, texts), "tasks": tasks}, texts.variables)
 
     names = list(dict.fromkeys(map(inventory_name, hosts)))
     # An unknown host is only a warning to Ansible, so everything is checked before the first change.
@@ -66,7 +70,7 @@ def _manner(step: Proposal, texts: Texts) -> Play:
 def _plays(name: str, hosts: list[str], body: Play, variables: dict[str, Any]) -> list[Play]:
     """One play, or one for each run of hosts that share a `user@`."""
     plays = []
-    for login, sharing in groupby(hosts, lambda host: host.rpartition("@")[0]):
+    for login, sharing in groupby(hosts, lambda host: split_user(host)[0]):
         play = {"name": name, "hosts": list(map(inventory_name, sharing)), "gather_facts": False}
         own = {**variables, **({"ansible_user": login} if login else {})}
         plays.append({**play, "any_errors_fatal": True, **({"vars": own} if own else {}), **body})

@@ -1,19 +1,19 @@
 """The Ansible tasks that do what one step did."""
 
 import math
-import re
 from typing import Any
 
 from getssh.playbook.text import Template, Texts
 from sessions.records import Proposal
 from tools.batches import DEFAULT_WAIT
 from tools.builtin.rollout import REBOOT_WAIT
+from tools.files.intent import candidate_kind
 
 Task = dict[str, Any]
 POLL_SECONDS = 2
 STARTUP_SECONDS = 60
 """Ansible counts its own login and start-up towards a task's timeout."""
-CANDIDATE_CHECKS = {r"/sudoers(\.d/[^/]+)?$": "/usr/sbin/visudo -cf %s", r"/sshd_config$": "/usr/sbin/sshd -t -f %s"}
+CANDIDATE_CHECKS = {"sudoers": "/usr/sbin/visudo -cf %s", "sshd_config": "/usr/sbin/sshd -t -f %s"}
 STAT_FIELDS = {"mode": "mode", "owner": "uid", "group": "gid"}
 
 FIND_SHELL: Task = {
@@ -27,6 +27,11 @@ FIND_SHELL: Task = {
 
 def inventory_name(host: str) -> str:
     return "localhost" if host == "local" else host.rpartition("@")[2]
+
+
+def candidate_check(path: str) -> dict[str, str]:
+    test = CANDIDATE_CHECKS.get(candidate_kind(path))
+    return {"validate": test} if test else {}
 
 
 class Tasks:
@@ -93,14 +98,13 @@ class Tasks:
         copy = {"dest": path, "follow": True}
         access = self._access()
         old_access = {name: Template(f"{{{{ file_found.stat.{STAT_FIELDS[name]} }}}}") for name in access}
-        check = next(({"validate": test} for name, test in CANDIDATE_CHECKS.items() if re.search(name, path)), {})
         if self.step.tool == "edit_file":
             look.append(self._expect_old_text())
             content = "file_was if already_edited | bool else file_was | replace(old_here, new_here)"
         else:
             self._define_text("content")
             content = "content_here"
-        write = {"content": Template(f"{{{{ ({content}) | string }}}}"), **copy, **access, **check}
+        write = {"content": Template(f"{{{{ ({content}) | string }}}}"), **copy, **access, **candidate_check(path)}
         steps = [{"name": "Write the file", "ansible.builtin.copy": write}, *self._proof()]
         restore = [
             {

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from getssh.playbook.playbook import playbook
+from sessions.records import Marked
 from tests.lab.accounts import PASSWORD
 from tests.lab.driver import collect, open_agent
 from tests.lab.programs import require
@@ -34,6 +35,12 @@ def play(tmp_path):
         return subprocess.run(argv, cwd=tmp_path, env=environment, input="", capture_output=True, text=True)
 
     return run
+
+
+def copied(source, src, host, dest, mode="600", **proposal):
+    *before, result = step("copy", host, {"paths": [str(src)], "to": str(dest)}, **proposal)
+    file = {"host": source, "src": str(src), "dest": str(dest), "mode": mode}
+    return [*before, Marked(result.call, host, "upload", {"files": [file], "folders": []}), result]
 
 
 def test_only_changes_that_stand_are_exported():
@@ -248,3 +255,35 @@ def test_a_rollout_that_reboots_waits_for_a_new_boot(play, sshd, tmp_path):
     done = play(records, "-i", "lab,", sshd=sshd, adapt=read_the_boot_from_a_file)
     assert done.returncode == 0, done.stdout + done.stderr
     assert boot.read_text() == "{{ b }}\n"
+
+
+@pytest.mark.long
+def test_each_end_of_a_copy_keeps_its_own_account(play, accounts_sshd):
+    admin, plain = map(accounts_sshd.home_of, ("admin", "plain"))
+    accounts_sshd.ssh("plain", "umask 077; echo private >first")
+    records = [
+        *copied("plain@admin", plain / "first", "admin", admin / "second"),
+        *copied("admin", admin / "second", "plain@admin", plain / "third"),
+    ]
+    settings = {"ansible_python_interpreter": require("/usr/bin/python3"), "ansible_remote_tmp": "~/.ansible"}
+    done = play(records, "-i", "admin,", "-e", json.dumps(settings), sshd=accounts_sshd)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert ((plain / "third").read_text(), (plain / "third").stat().st_uid) == ("private\n", plain.stat().st_uid)
+
+
+@pytest.mark.long
+def test_a_copy_decrypts_no_vault_and_installs_no_bad_sudoers_file(play, sshd, tmp_path):
+    require("/usr/sbin/visudo")
+    vault, rights = tmp_path / "vault.yml", tmp_path / "rights"
+    vault.write_text("a: 1\n")
+    rights.write_text("admin ALL=(\n")
+    (tmp_path / "password").write_text("fake-pw\n")
+    unlock = ["--vault-password-file", str(tmp_path / "password")]
+    subprocess.run([require("ansible-vault"), "encrypt", *unlock, vault], check=True, capture_output=True, input=b"")
+    records = [
+        *copied("local", vault, "lab", tmp_path / "sent.yml"),
+        *copied("local", rights, "lab", tmp_path / "sudoers", "440"),
+    ]
+    done = play(records, "-i", "lab,", *unlock, sshd=sshd)
+    assert ((tmp_path / "sent.yml").read_text(), (tmp_path / "sudoers").exists()) == (vault.read_text(), False)
+    assert "failed to validate" in done.stdout
