@@ -34,15 +34,23 @@ def _read(name: str | Path, what: str, most: int) -> tuple[Path, bytes]:
 def load_text(name: str, mask: Callable[[str], str], room: int) -> str:
     """The file under a heading, masked. One that does not fit in `room` bytes is refused rather than cut."""
     path, data = _read(name, "file", room)
+    too_large = f"{path} is larger than the {room:,} bytes that the message has room for. Attach a part of it."
     if b"\0" in data:
         raise UsageError(f"{path} is not UTF-8 text. /image attaches a picture, and the model can copy any file.")
-    if not (text := printable(data.decode("utf-8-sig", "replace").replace("\r\n", "\n"))).strip():
-        raise UsageError(f"{path} is empty.")
-    attached = mask(f"{FILE_HEADING.format(one_line(str(path)))}\n{text.rstrip()}\n")
-    if max(len(data), len(attached.encode())) > room:
+    if len(data) > room:
+        raise UsageError(too_large)
+    try:
+        text = printable(data.decode().removeprefix("\ufeff")).rstrip()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(
-            f"{path} is larger than the {room:,} bytes that the message has room for. Attach a part of it."
-        )
+            f"Line {line} of {path} is not UTF-8. Convert the file with iconv, whose -c drops stray bytes."
+        ) from None
+    if not text:
+        raise UsageError(f"{path} is empty.")
+    attached = mask(f"{FILE_HEADING.format(one_line(str(path)))}\n{text}\n")
+    if len(attached.encode()) > room:
+        raise UsageError(too_large)
     return attached
 
 

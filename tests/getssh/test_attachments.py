@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from getssh.attachments import MAX_BYTES, load_image
+from getssh.attachments import MAX_BYTES, load_image, load_text
 from getssh.errors import UsageError
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
@@ -32,3 +32,21 @@ def test_what_is_not_an_image(tmp_path, make, words):
     make(tmp_path / "a.png")
     with pytest.raises(UsageError, match=words):
         load_image(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        ("a=1\n端口=80\n".encode("gbk"), "Line 2 of .* is not UTF-8"),
+        ("端口配置".encode("utf-16"), "Line 1 of .* is not UTF-8"),
+        (("端" * 1000).encode(), "larger than the 1,000 bytes"),
+        (b"\n" * 2000 + b"late", "larger than the 1,000 bytes"),
+        (b"x" * 990, "larger than the 1,000 bytes"),
+        (b"\xef\xbb\xbf \r\n", "is empty"),
+    ],
+    ids=["gbk", "utf-16", "cut in a letter", "blank at first", "no room for the heading", "blank"],
+)
+def test_text_that_cannot_go_whole_is_refused(tmp_path, data, words):
+    (tmp_path / "a").write_bytes(data)
+    with pytest.raises(UsageError, match=words):
+        load_text(str(tmp_path / "a"), str, 1000)

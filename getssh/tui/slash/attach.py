@@ -1,6 +1,7 @@
 """/image and /file: what goes along with the next message."""
 
 import asyncio
+import re
 import shlex
 
 from getssh.agent.user_input import piped_room
@@ -33,7 +34,9 @@ async def attach_file(ui: Ui, name: str) -> None:
 
 def _file_name(typed: str) -> str:
     """A terminal quotes or escapes the name of a file that is dropped on it."""
+    if typed[0] not in "'\"":
+        return re.sub(r"\\(\W)", r"\1", typed)  # systemd's \x2d stays
     try:
-        return " ".join(shlex.split(typed)) if typed[0] in "'\"" or "\\ " in typed else typed
+        return " ".join(shlex.split(typed))
     except ValueError as error:
         raise UsageError(f"Cannot read that file name: {error}.") from None

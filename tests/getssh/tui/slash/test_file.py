@@ -1,3 +1,7 @@
+import pytest
+
+from getssh.tui.slash.attach import _file_name
+
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
@@ -15,3 +19,17 @@ async def test_files_go_masked_with_the_next_message_only(open_app, provider_ser
         assert "attached" not in user.screen
     sent = provider_server.requests[0].text
     assert "a b.conf ===\nport=80\ntoken [masked" in sent and TOKEN not in sent
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        (r"app\(1\).log", "app(1).log"),
+        (r"bob\'s\ R\&D", "bob's R&D"),
+        (r"bob's\ notes", "bob's notes"),
+        ("'a  b'", "a  b"),
+        (r"srv\x2ddata.mount", r"srv\x2ddata.mount"),
+    ],
+)
+def test_a_dropped_name_loses_its_quoting(typed, name):
+    assert _file_name(typed) == name
