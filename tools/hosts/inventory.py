@@ -114,17 +114,18 @@ class Inventory(Groups):
     def _may_cover(self, items: Iterable[str], host: str, within: tuple[str, ...] = ()) -> bool:
         """Whether an item could be a group of an unreadable source, and the host one of its members."""
         inside = self.container(host)
+        machine = inside.host if inside else host
         for item in items:
             named = self.container(item)
             if named and not (inside and inside.narrowed(named)):
                 continue
-            name, host = split_user(named.host if named else item)[1], inside.host if inside else host
+            name = split_user(named.host if named else item)[1]
             if (group := self._group_names.find(name)) and group not in within:
-                if self._may_cover(self.definition(group).included, host, (*within, group)):
+                if self._may_cover(self.definition(group).included, machine if named else host, (*within, group)):
                     return True
-            elif is_name(name) and LOCAL not in (name.lower(), host) and not self._aliases.find(name):
+            elif is_name(name) and LOCAL not in (name.lower(), machine) and not self._aliases.find(name):
                 theirs = self._ansible
-                if theirs.failures and name not in theirs.hosts and split_user(host)[1] not in theirs.hosts:
+                if theirs.failures and name not in theirs.hosts and split_user(machine)[1] not in theirs.hosts:
                     return True
         return False
 
@@ -133,6 +134,8 @@ class Inventory(Groups):
         """The name that leads to each group, with its place in the order."""
         listed = list(self._groups)
         for group, hosts in self._ansible.groups.items():
+            if not hosts:  # it can be named, but is not worth listing
+                continue
             if not self._group_names.find(group) and self.members(group) is not None:
                 listed.append(group)
             elif list(hosts) != [group]:

@@ -182,3 +182,28 @@ def test_forges_are_left_out_unless_named(tmp_path):
     assert inventory.expand("*") == ("web1", "gitlab1")
     assert inventory.expand("WORK") == ("work",)
     assert Inventory({"git": ["gitea"]}, ssh_config=config).names() == ("web1", "gitlab1", "gitea")
+
+
+def test_an_empty_group_is_still_a_group(tmp_path):
+    write(
+        tmp_path, {"ssh_config": "", "hosts": "[web]\nweb1 ansible_become=1 ansible_become_method=5\n[maintenance]\n"}
+    )
+    inventory = Inventory(ansible=[tmp_path / "hosts"], ssh_config=tmp_path / "ssh_config")
+    assert inventory.expand("web,!maintenance") == Scope(inventory).resolve("web,!maintenance") == ("web1",)
+    assert inventory.matches("web,!maintenance", "web1")
+    assert inventory.groups() == {"web": ("web1",), "all": ("web1",)}
+    with pytest.raises(InventoryError, match="No host matches 'maintenance'"):
+        inventory.expand("maintenance")
+
+
+def test_all_is_every_host_while_ansible_has_none(tmp_path):
+    write(tmp_path, {"ssh_config": "Host alias\n", "hosts": "[web]\n"})
+    assert Inventory(ansible=[tmp_path / "hosts"], ssh_config=tmp_path / "ssh_config").matches("all", "alias")
+
+
+def test_a_group_of_containers_may_rest_on_an_unreadable_source(tmp_path):
+    (tmp_path / "ssh_config").write_text("Host alias\n")
+    inventory = Inventory({"apis": ["web/docker/api"]}, {}, [tmp_path / "missing"], tmp_path / "ssh_config")
+    with pytest.raises(DoubtfulList):
+        inventory.matches("apis", "alias/docker/api")
+    assert not inventory.matches("apis", "alias/docker/db") and not inventory.matches("apis", "alias")

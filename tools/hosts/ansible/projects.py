@@ -143,7 +143,7 @@ def _add(inventory: AnsibleInventory, listing: dict[str, Any], folder: Path) -> 
 
     members_of("all")
     for group, names in ({name: [renamed[name]] for name in sorted(renamed.keys() - {LOCAL})} | members).items():
-        if names:
+        if names or group != "all":  # with no such group, `all` means every host
             inventory.groups.setdefault(group, {}).update(dict.fromkeys(names))
 
 

@@ -83,7 +83,7 @@ def _container(name: str, settings: dict[str, Any]) -> AnsibleHost:
 
 def _with_privilege(host: AnsibleHost, settings: dict[str, Any]) -> AnsibleHost:
     unused = list(settings["secrets"])
-    if (method := settings.get("become_method", "sudo")).rpartition(".")[2] != "sudo":
+    if (method := str(settings.get("become_method", "sudo"))).rpartition(".")[2] != "sudo":
         unused.append(f"become_method={method}")
     becomes = str(settings["become_user"] or "root") if "become_user" in settings else ""
     return replace(host, becomes=becomes, unused=tuple(unused))
