@@ -21,7 +21,7 @@ SIGNATURES = {
 
 
 def _read(name: str | Path, what: str, most: int) -> tuple[Path, bytes]:
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown user)
+    path = Path(os.path.expanduser(name))
     try:
         if path.exists() and not path.is_file():
             raise UsageError(f"{path} is not a file.")

@@ -8,7 +8,7 @@ import platformdirs
 
 def _home() -> Path | None:
     home = os.environ.get("GETSSH_HOME")
-    return Path(home).expanduser().absolute() if home else None
+    return Path(os.path.expanduser(home)).absolute() if home else None
 
 
 def config_dir() -> Path:

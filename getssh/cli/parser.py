@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +37,7 @@ def _seconds(text: str) -> float:
 
 
 def _existing_file(text: str) -> Path:
-    path = Path(text).expanduser().absolute()
+    path = Path(os.path.expanduser(text)).absolute()
     if not path.exists() or path.is_dir():
         raise argparse.ArgumentTypeError(f"there is no file {text!r}")
     return path

@@ -64,11 +64,11 @@ class Config(BaseModel):
     @property
     def included_folders(self) -> list[Path]:
         """A relative one is beside config.toml, and never in the working folder."""
-        return list(dict.fromkeys(paths.config_dir() / os.path.expanduser(path) for path in self.include))  # noqa: PTH111
+        return list(dict.fromkeys(paths.config_dir() / os.path.expanduser(path) for path in self.include))
 
     @property
     def mcp_files(self) -> list[Path]:
-        return [paths.config_dir() / os.path.expanduser(path) for path in self.mcp_config]  # noqa: PTH111
+        return [paths.config_dir() / os.path.expanduser(path) for path in self.mcp_config]
 
     @field_validator("providers")
     @classmethod
@@ -110,7 +110,7 @@ class Config(BaseModel):
 
     @property
     def _ansible_files(self) -> list[Path]:
-        return [paths.config_dir() / path.expanduser() for path in self.ansible_inventory]
+        return [paths.config_dir() / os.path.expanduser(path) for path in self.ansible_inventory]
 
 
 def read_config_text(path: Path | None = None) -> str:

@@ -1,6 +1,7 @@
 """A step on the whole screen, with all of its output that was kept."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -129,7 +130,7 @@ class Viewer(Page[None]):
 
 
 def _write_new(name: str, text: str) -> Path:
-    path = Path(name).expanduser().absolute()
+    path = Path(os.path.expanduser(name)).absolute()
     with open(path, "x", encoding="utf-8", errors="replace", opener=open_private) as file:
         file.write(text)
     return path

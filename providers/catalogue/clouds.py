@@ -4,7 +4,6 @@ import configparser
 import os
 import re
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from providers.base import ProviderError
@@ -70,7 +69,7 @@ def _usual_aws_region(profile: str | None) -> str | None:
     profile = profile or os.environ.get("AWS_PROFILE") or "default"
     config = configparser.RawConfigParser()
     with suppress(configparser.Error, UnicodeError):
-        config.read(Path(os.environ.get("AWS_CONFIG_FILE") or "~/.aws/config").expanduser(), "utf-8-sig")
+        config.read(os.path.expanduser(os.environ.get("AWS_CONFIG_FILE") or "~/.aws/config"), "utf-8-sig")
     return config.get(profile if profile == "default" else f"profile {profile}", "region", fallback=None)
 
 

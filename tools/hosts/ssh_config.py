@@ -49,7 +49,7 @@ class ConfigLine(NamedTuple):
 
 
 def user_config(chosen: Path | None) -> Path:
-    return chosen or Path("~/.ssh/config").expanduser()
+    return chosen or Path(os.path.expanduser("~/.ssh/config"))
 
 
 def read_lines(path: Path, folder: str = "~/.ssh", depth: int = 0) -> Iterator[ConfigLine]:
@@ -71,7 +71,7 @@ def read_lines(path: Path, folder: str = "~/.ssh", depth: int = 0) -> Iterator[C
             continue
         for pattern in line.words:
             anchored = pattern if pattern.startswith(("/", "~")) else f"{folder}/{pattern}"
-            for name in sorted(glob.glob(os.path.expanduser(anchored))):  # noqa: PTH111, PTH207
+            for name in sorted(glob.glob(os.path.expanduser(anchored))):  # noqa: PTH207
                 if Path(name).is_file():
                     yield line
                     yield from read_lines(Path(name), folder, depth + 1)

@@ -48,7 +48,7 @@ class ServerSettings(BaseModel):
             return _VARIABLE.sub(value_of, text)
 
         update = {
-            "command": os.path.expanduser(expand(self.command)),  # noqa: PTH111
+            "command": os.path.expanduser(expand(self.command)),
             "args": list(map(expand, self.args)),
             "env": {name: expand(value) for name, value in self.env.items()},
             "url": expand(self.url),

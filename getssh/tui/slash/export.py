@@ -1,6 +1,7 @@
 """/export: the session as a private file."""
 
 import asyncio
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,7 +38,7 @@ async def export_session(ui: Ui, argument: str) -> None:
         from sessions.reports.export import export
 
         text = playbook_of(selection) if selection else export(list(agent.records), format)
-        path = Path(name or f"getssh-{agent.session_id}{EXPORT_SUFFIXES[format]}").expanduser().absolute()
+        path = Path(os.path.expanduser(name) or f"getssh-{agent.session_id}{EXPORT_SUFFIXES[format]}").absolute()
         # The default name is this session's own, and may be written again. Any other file is the user's.
         with open(path, "x" if name else "w", encoding="utf-8", errors="replace", opener=open_private) as file:
             file.write(text)

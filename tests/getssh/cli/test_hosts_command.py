@@ -26,6 +26,15 @@ def test_a_pattern_that_matches_nothing_is_bad_usage():
     assert "No host matches 'web*'" in done.stderr
 
 
+def test_a_path_in_the_home_of_an_unknown_account_is_named(home):
+    done = getssh("hosts", "-F", "~no-such-account/config")
+    assert done.returncode == 2
+    assert "~no-such-account/config" in done.stderr
+    (home / "config.toml").write_text('ansible_inventory = ["~no-such-account/inventory"]')
+    done = getssh("hosts")
+    assert "~no-such-account/inventory" in done.stdout + done.stderr
+
+
 def test_an_empty_inventory_says_how_to_fill_it():
     assert "To list more hosts" in getssh("hosts").stdout
 

@@ -148,7 +148,7 @@ class Hop:
     def path(self, text: str) -> Path:
         if text.startswith("~/"):
             text = f"%d{text[1:]}"  # ssh takes the home folder from the account, not from $HOME
-        named = _substitute(r"\$\{(\w+)\}", os.environ, os.path.expanduser(self.expand(text)))  # noqa: PTH111
+        named = _substitute(r"\$\{(\w+)\}", os.environ, os.path.expanduser(self.expand(text)))
         return Path(self.destination.folder, named)
 
     def paths(self, keyword: str) -> list[Path]:

@@ -52,7 +52,7 @@ def read_ansible(sources: list[Path], hidden_env: Collection[str] = ()) -> Ansib
     environment = {name: value for name, value in os.environ.items() if name not in hidden_env}
     inventory = AnsibleInventory()
     projects: dict[Path | None, list[Path]] = {}
-    for source in (source.expanduser().absolute() for source in sources):
+    for source in (Path(os.path.expanduser(source)).absolute() for source in sources):
         try:
             projects.setdefault(_config_of(source), []).append(source)
         except InventoryError as error:
@@ -71,7 +71,7 @@ def _config_of(source: Path) -> Path | None:
     if source.suffix == ".cfg" and source.is_file() and re.search(rb"\[defaults\]", source.read_bytes()):
         return source
     if chosen := os.environ.get("ANSIBLE_CONFIG"):
-        named = Path(chosen).expanduser().absolute()
+        named = Path(os.path.expanduser(chosen)).absolute()
         if (config := named / "ansible.cfg" if named.is_dir() else named).is_file():
             return config
     for folder in (source, *source.parents, *source.resolve().parents):
@@ -150,7 +150,7 @@ def _add(inventory: AnsibleInventory, listing: dict[str, Any], folder: Path) -> 
 def _listing(config: Path | None, folder: Path, sources: list[Path], environment: dict[str, str]) -> dict[str, Any]:
     environment = environment | _STRICT | ({"ANSIBLE_CONFIG": str(config)} if config else {})
     if password_file := os.environ.get("ANSIBLE_VAULT_PASSWORD_FILE"):  # Ansible runs in another folder
-        environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(Path(password_file).expanduser().absolute())
+        environment["ANSIBLE_VAULT_PASSWORD_FILE"] = str(Path(os.path.expanduser(password_file)).absolute())
     arguments = [CONFIGURED if source == config else f"--inventory={source}" for source in sources]
     done = _run(
         [*_ansible_python(environment), str(Path(__file__).with_name("probe.py")), *arguments], folder, environment

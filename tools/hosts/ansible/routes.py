@@ -114,7 +114,7 @@ def _options(ssh: dict[str, Any], folder: Path) -> tuple[str, ...]:
     options: list[str] = []
     for flag, value in pairs:
         is_file = flag in ("-F", "-i") and value != "none" and not value.startswith(("%", "$"))
-        options += [flag, str(folder / expanduser(value))] if is_file else filter(None, [flag, value])  # noqa: PTH111
+        options += [flag, str(folder / expanduser(value))] if is_file else filter(None, [flag, value])
     return tuple(options)
 
 
