@@ -5,6 +5,7 @@ python -m benchmarks.terminal [--vibe PATH] [--runs N] [--only-keys]
 
 import argparse
 import contextlib
+import re
 import statistics
 import subprocess
 import sys
@@ -163,9 +164,14 @@ def write_sessions(command, folder, server):
     call = next(record.step.call for record in read_records(path)[0] if isinstance(record, Decision))
     opening, prompt, rest = path.read_text().partition('{"type":"prompt"')
     path.with_stem("empty").write_text(opening)
-    path.with_stem("long").write_text(
-        opening + "".join((prompt + rest).replace(call, f"{n:016x}") for n in range(TURNS))
-    )
+
+    def turn(number):
+        """A reply counts the records before its request, and would take any later ones for unanswered."""
+        earlier = number * rest.count("\n")
+        text = (prompt + rest).replace(call, f"{number:016x}")
+        return re.sub(r'(?<="saw":)\d+', lambda saw: str(int(saw[0]) + earlier), text)
+
+    path.with_stem("long").write_text(opening + "".join(map(turn, range(TURNS))))
 
 
 def measure_open(command, folder):
