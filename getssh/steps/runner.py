@@ -24,7 +24,6 @@ from sessions.records import Decision, Marked, Proposal, Result
 from tools.errors import InvalidCall
 from tools.output.clipping import clip, size
 from tools.output.spool import Spool
-from tools.policy.judge import hands_off
 from tools.shell.channel import unless_stopped
 from tools.shell.command import NotRun
 from tools.shell.spent_receipts import REMOVAL_SECONDS_PER_HOST
@@ -180,6 +179,8 @@ class StepRunner:
         self._session.write(self.seal(call, hosts, outcome, budget))
 
     def _attend(self, proposal: Proposal, budget: int) -> RunningStep:
+        from tools.policy.behaviour import hands_off
+
         call, session, mask = proposal.call, self._session, self._context.masker.mask
         handle = StepHandle(
             call,

@@ -37,7 +37,6 @@ from getssh.tui.window import Window
 from providers.base import Delta
 from providers.blocks import Image
 from sessions.records import Decision, Prompt, Replied
-from tools.policy.judge import wants_terminal
 
 FRAME = 0.1
 """Seconds between paints while there is work. Nothing is painted, and no timer runs, while the app is idle."""
@@ -205,6 +204,8 @@ class Controller:
         return f"{'A step may still be running. ' if changing else ''}To go on: getssh resume {self.agent.session_id}"
 
     def _start_own(self, command: str, hosts: str | None) -> None:
+        from tools.policy.behaviour import wants_terminal
+
         if wants_terminal(command):
             self._window.run_worker(offer_shell(self, command, hosts))
         else:

@@ -16,7 +16,6 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from tools.arguments import Hosts, ToolArguments, Why
 from tools.diagnosis.logs.times import TimeText, parse_time
 from tools.fanout import fan_out
-from tools.policy.files import is_secret
 from tools.shell.channel import unless_stopped
 from tools.shell.command import NotRun
 from tools.step import HostResult, Outcome, Plan, StepHandle
@@ -71,6 +70,7 @@ class ReadLogs(Tool[ReadLogsArguments]):
     def plan(self, arguments: ReadLogsArguments) -> Plan[ReadLogsArguments]:
         from tools.diagnosis.logs.reducer import reducer
         from tools.diagnosis.logs.sources import is_path
+        from tools.policy.files import is_secret
 
         source = arguments.source
         asked = [f"{name} {value}" for name in ("since", "until", "search") if (value := getattr(arguments, name))]

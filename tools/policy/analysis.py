@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from tools.policy import environment, files, streams
+from tools.policy import files, streams
 from tools.policy.effects.meaning import effect_of
 from tools.policy.invocation import LOOPBACK, Invocation, examine
 from tools.policy.lexer import Part, RawWord, Simple
 from tools.policy.parsed import Analysis, ParsedCommand, brief
 from tools.policy.streams import Stream
 from tools.policy.syntax import MAX_LENGTH, Block, Doubt, Loop, Piped, Redirected, parse
-from tools.policy.variables import Variables
+from tools.policy.variables import Variables, is_harmless, is_plain_variable
 from tools.policy.words import UNKNOWN, Word, expand
 from tools.step import Effect
 
@@ -111,14 +111,14 @@ class _Walk:
         self._variables.keep(outer)
 
     def _assign(self, name: str, values: list[Word] | None, *, surely: bool = True) -> None:
-        if not environment.is_plain_variable(name):
+        if not is_plain_variable(name):
             self._unruly(f"setting {name} can change what other commands do")
         self._variables.assign(name, values, surely=surely)
 
     def _export(self, assignment: Word) -> None:
         name = assignment.text.partition("=")[0]
         self._variables.assign(name, None)
-        if not environment.is_harmless(assignment):
+        if not is_harmless(assignment):
             self._unruly(f"setting {Word(name)} can change what a command does")
 
     def _expand(self, words: list[RawWord], given: Stream) -> list[list[Word]]:

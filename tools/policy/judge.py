@@ -1,40 +1,24 @@
-"""Classes a step, and applies the user's rules to it."""
+"""Applies the user's rules to a step. Every session loads this module, so the parser is imported on first use."""
 
-import re
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tools.hosts.containers import Container, container_of
 from tools.hosts.exclusions import DoubtfulList
 from tools.hosts.names import host_key
-from tools.policy import files
 from tools.policy.addresses import Internal, names_of
-from tools.policy.analysis import analyse
-from tools.policy.behaviour import hands_off, reads_stdin, wants_terminal
-from tools.policy.effects.meaning import effect_of
-from tools.policy.parsed import brief, risk_of, worst_first
 from tools.policy.rules import Rule
 from tools.policy.ruling import Assessment, PolicyRuling, decide, literal_rules
-from tools.policy.subject import Subject, entry_into
-from tools.policy.words import Word, shown
-from tools.step import Effect, Plan
+from tools.step import Plan
 
-__all__ = [
-    "PROVEN_READS",
-    "Assessment",
-    "Policy",
-    "PolicyRuling",
-    "decide",
-    "effects",
-    "hands_off",
-    "literal_rules",
-    "reads_stdin",
-    "wants_terminal",
-]
+if TYPE_CHECKING:
+    from tools.policy.subject import Subject
 
-MAX_IN_REASON = 4
+__all__ = ["PROVEN_READS", "Assessment", "Policy", "PolicyRuling", "decide", "literal_rules"]
 
 PROVEN_READS = (
     "Proven reads, which may run unasked: well-known programs that only report, SQL on catalogues and statistics, and "
@@ -72,12 +56,16 @@ class Policy:
 
         A plan that has commands but no hosts is judged by the rules that apply to every host.
         """
+        from tools.policy.classing import effects_of, of_both_ends, reason_for
+        from tools.policy.parsed import risk_of
+        from tools.policy.subject import Subject
+
         if source := plan.source:
             reading = Plan(None, source.hosts, paths=source.paths, sudo=source.sudo)
-            return _both(self.judge(replace(plan, source=None), tool), self.judge(reading, tool), plan.caution)
+            return of_both_ends(self.judge(replace(plan, source=None), tool), self.judge(reading, tool), plan.caution)
         named = tuple(internal)
         may_contact = cache(lambda host: self._internal.covers(host, (*named, *self._own_hosts(plan))))
-        found = worst_first(_effects(plan, may_contact))
+        found = effects_of(plan, may_contact)
         risk = risk_of(found)
         subject = Subject.of(plan, may_contact)
         in_force = [rule for rule in self._rules if rule.covers_tool(tool, plan.service)]
@@ -93,7 +81,7 @@ class Policy:
         entries = self._entries(restrictions, plan)
         return Assessment(
             risk,
-            "; ".join([_reason(found, subject, plan.service), *doubts]),
+            "; ".join([reason_for(found, subject, plan.service), *doubts]),
             tuple(found),
             denial=next(filter(None, (part.caught_by(each, "deny") for each, part in [*checks, *entries])), ""),
             question=next(
@@ -137,6 +125,8 @@ class Policy:
 
     def _entries(self, restrictions: list[Rule], plan: Plan[Any]) -> list[tuple[list[Rule], Subject]]:
         """For each container, its host's rules on commands, and the runtime's command that enters it."""
+        from tools.policy.subject import entry_into
+
         on_commands = [rule for rule in restrictions if rule.command]
         containers = filter(None, map(self._container, plan.hosts if on_commands else ()))
         with_rules = ((self._on_any(on_commands, [inside.host]), inside) for inside in containers)
@@ -167,79 +157,3 @@ class Policy:
                 return False
 
         return {tuple(rule for rule in rules if applies(rule, host)) for host in hosts or [""]}, list(doubts.values())
-
-
-def effects(command: str) -> set[str]:
-    """Each part of the line that is not a proven read, the same whatever its spacing, quoting and wrappers."""
-    analysis = analyse(command)
-    found = {shown(each.words) for each in analysis.commands if not each.is_read}
-    found |= {f"> {path}" for path in analysis.written}
-    if analysis.unresolved:
-        found.add(re.sub(r"""\bsudo\s|[\s'"]""", "", command))
-    return found
-
-
-def _both(target: Assessment, source: Assessment, caution: str) -> Assessment:
-    """A copy, from what its two ends come to. A caution asks even if all that is left is to say what was found."""
-    # A file that was named from a home folder is there again under its full path.
-    tails = tuple(effect.words[1:] for effect in source.effects if effect.words.startswith("~/"))
-    once = (it for it in source.effects if it.words.startswith("~/") or not it.words.endswith(tails))
-    found = worst_first([*target.effects, *once])
-    return Assessment(
-        risk_of(found),
-        "; ".join([target.reason, *([source.reason] if source.effects else [])]),
-        tuple(found),
-        denial=target.denial or source.denial,
-        question=target.question or source.question or caution,
-        allowed=target.allowed and source.allowed,
-        allowed_but_for_reads=target.allowed_but_for_reads and (source.allowed or source.risk == "read"),
-    )
-
-
-def _effects(plan: Plan[Any], may_contact: Callable[[str], bool]) -> list[Effect]:
-    found = [_effect_of_writing(plan), *_permissions(plan)] if plan.writes and plan.paths else []
-    found += _effects_of_commands(plan, may_contact)
-    if plan.writes and risk_of(found) == "read":
-        found.append(Effect("is run as a change on the hosts", "change"))
-    if not plan.writes:
-        found += filter(None, (files.effect_of_reading(Word(path)) for path in plan.paths))
-    if not plan.says_what_it_does and not (plan.only_reads and not plan.hosts):
-        unlisted = "does not list what it runs" if plan.hosts else f"sends text to {plan.service or 'another service'}"
-        found.append(Effect(unlisted, "unproven"))
-    return found
-
-
-def _effects_of_commands(plan: Plan[Any], may_contact: Callable[[str], bool]) -> list[Effect]:
-    """Each once, after the names of the parts that have it, as in `validate, check: runs ./ctl`."""
-    parts: dict[tuple[Effect, bool], dict[str, None]] = {}
-    for name, line in (*plan.commands.items(), *(("probe", line) for line in plan.probes)):
-        for effect in analyse(line).effects_within(may_contact):
-            is_clear = name == "command" or (name == "reload" and effect.kind == "change")
-            parts.setdefault((effect, is_clear), {})[name] = None
-    return [
-        effect if is_clear else replace(effect, words=f"{', '.join(names)}: {effect.words}")
-        for (effect, is_clear), names in parts.items()
-    ]
-
-
-def _effect_of_writing(plan: Plan[Any]) -> Effect:
-    removes = not plan.diffs or any(re.search(r"(?m)^(?:-(?!-- )|[^-+@ \\])", diff) for diff in plan.diffs.values())
-    for path in plan.paths:
-        if (stake := files.stake_of(path)) and (removes or not files.is_key_list(path)):
-            return Effect(brief(f"changes {path}, which {stake}"), "destructive")
-    return Effect(brief(f"changes {plan.paths[0]}"), "change")
-
-
-def _permissions(plan: Plan[Any]) -> list[Effect]:
-    """A tool's `mode` and `owner` do what chmod and chown do."""
-    given = (("chmod", getattr(plan.arguments, "mode", None)), ("chown", getattr(plan.arguments, "owner", None)))
-    commands = ([Word(program), Word(value), Word(plan.paths[-1])] for program, value in given if value)
-    return list(filter(None, map(effect_of, commands)))
-
-
-def _reason(found: list[Effect], subject: Subject, service: str) -> str:
-    if not found:
-        programs = dict.fromkeys(command.words[0].text for command in subject.commands)
-        return f"it only reads: {', '.join([*subject.paths[:1], *programs][:8]) or service or 'nothing is run'}"
-    more = [f"and {len(found) - MAX_IN_REASON} more"] if len(found) > MAX_IN_REASON else []
-    return "; ".join([*(effect.words for effect in found[:MAX_IN_REASON]), *more])

@@ -19,7 +19,7 @@ from tools.builtin.run import Run
 from tools.hosts.names import EXCEPT, fold
 from tools.hosts.scope import Scope
 from tools.policy.analysis import analyse
-from tools.policy.judge import reads_stdin
+from tools.policy.behaviour import reads_stdin
 
 
 def main(options: Options) -> int:

@@ -8,7 +8,6 @@ from sessions.ledger import Ledger, StepState
 from sessions.records import Proposal
 from tools.hosts.names import fold, host_key
 from tools.output.masking import Masker
-from tools.policy.judge import effects
 
 _NO_PART_OF_THE_EFFECT = ("hosts", "why", "timeout")
 
@@ -57,6 +56,8 @@ def _shared_hosts(step: Proposal, earlier: list[StepState], *statuses: str) -> l
 
 
 def _effects(step: Proposal, masker: Masker) -> set[tuple[str, str]]:
+    from tools.policy.classing import effects
+
     # Masked on both sides, since a command that the user typed is stored masked.
     lines = (masker.mask(text) for name, text in step.commands.items() if name != "check")
     found = {("command", effect) for line in lines for effect in effects(line)}

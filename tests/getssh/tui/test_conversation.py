@@ -17,6 +17,11 @@ def test_the_first_paint_needs_only_textual():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 
 
+def test_the_shell_parser_waits_for_the_first_step():
+    script = "import sys, getssh.tui.controller; sys.exit('tools.policy.analysis' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 async def test_what_is_sent_while_loading_is_kept(open_app, model):
     async with open_app(loaded=False) as user:
         user.send("early")

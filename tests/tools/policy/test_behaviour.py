@@ -1,6 +1,6 @@
 import pytest
 
-from tools.policy.judge import hands_off, reads_stdin, wants_terminal
+from tools.policy.behaviour import hands_off, reads_stdin, wants_terminal
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import pytest
 from pydantic import ValidationError
 
 from tools.hosts.inventory import Inventory
-from tools.policy.judge import Policy, decide, effects
+from tools.policy.classing import effects
+from tools.policy.judge import Policy, decide
 from tools.policy.rules import Rule
 from tools.step import Plan
 

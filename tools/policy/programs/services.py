@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from tools.policy import streams
-from tools.policy.environment import KUBECONFIG
 from tools.policy.invocation import HOST, Invocation
+from tools.policy.variables import KUBECONFIG
 
 _HEALTH = r"/(?:(?:healthz|readyz|livez)(?:/[\w-]+)?(?:\?verbose)?|metrics|version|apis/metrics\.k8s\.io/[\w/-]+)"
 
