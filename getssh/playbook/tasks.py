@@ -8,6 +8,7 @@ from sessions.records import Proposal
 from tools.batches import DEFAULT_WAIT
 from tools.builtin.rollout import REBOOT_WAIT
 from tools.files.intent import candidate_kind
+from tools.hosts.names import split_user
 
 Task = dict[str, Any]
 POLL_SECONDS = 2
@@ -26,7 +27,7 @@ FIND_SHELL: Task = {
 
 
 def inventory_name(host: str) -> str:
-    return "localhost" if host == "local" else host.rpartition("@")[2]
+    return "localhost" if host == "local" else split_user(host)[1]
 
 
 def candidate_check(path: str) -> dict[str, str]:
