@@ -59,6 +59,7 @@ class Dock(Vertical):
         if panel.unexpected:
             await asyncio.sleep(max(0, self._typed_at + PAUSE - time.monotonic()))
         self.panels.append(panel)
+        self._hide_covered()  # a frame may be drawn while it is mounted, and must not offer another question's keys
         try:
             await self.mount(panel)
             self._show_top()
@@ -201,9 +202,12 @@ class Dock(Vertical):
         twice = f" or press its key twice ({' '.join(panel.letters)})" if panel.letters else ""
         panel.keys.show(Text(f"You are typing. To answer, pause{twice}.", "yellow"))
 
+    def _hide_covered(self) -> None:
+        for panel in self.children:
+            panel.display = panel in self.panels[-1:]
+
     def _show_top(self) -> None:
-        for panel in self.panels:
-            panel.display = panel is self.panels[-1]
+        self._hide_covered()
         self._focus_composer()
         self.rearm()
         self._engage_after_pause()

@@ -8,6 +8,7 @@ import pytest
 from textual import events
 
 from getssh.tui.questions import dock
+from getssh.tui.questions.inputs import Choice
 from sessions.records import Decision
 from tests.lab.provider_server import Say, run
 
@@ -123,3 +124,21 @@ async def test_sending_the_draft_ends_the_wait(card, model):
         await user.answer("y approve", "y")
         await user.until(lambda: len(model.requests) == 3)
         assert model.requests[1].prompt.endswith("why")
+
+
+async def test_no_frame_can_show_two_questions(card):
+    async with card() as user:
+        shown = user.app.dock
+        counts = []
+
+        async def watch(condition):
+            while not condition():
+                counts.append(len(shown.displayed_children))
+                await asyncio.sleep(0)
+
+        second = Choice("Another?", "", {"y": "yes"})
+        asking = asyncio.create_task(user.app.controller.ask(second))
+        await watch(lambda: second.has_focus)
+        second.resolve("y")
+        await watch(lambda: not second.is_attached)
+        assert (await asking, max(counts)) == ("y", 1)

@@ -86,8 +86,8 @@ def test_a_card_waits_for_the_shell_and_takes_none_of_its_keys(tmux, model, tmp_
     tmux.send("echo still-$((1 + 1))")
     assert "approve" not in tmux.wait_for("still-2")
     tmux.send("exit")
-    tmux.answer("n", "still-2")
-    tmux.wait_for("touch")
+    tmux.answer("n", "discard it")  # its own keys: the card may be drawn first, and a frame be read half drawn
+    tmux.wait_for("y approve")
     time.sleep(PAUSE)  # or the same key again counts as meant for the first question
     tmux.answer("n", "touch")
     tmux.wait_for("Done.")
