@@ -61,7 +61,7 @@ def _as_list(text: str) -> Any:
 class ToolArguments(BaseModel):
     """The base of every tool's arguments. An unknown one is an error: to ignore it would run something unmeant."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

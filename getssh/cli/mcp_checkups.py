@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 
 from getssh.config.mcp_files import mcp_servers
-from getssh.config.provider_lookup import key_variables
+from getssh.config.preset_files import key_variables
 from getssh.config.schema import Config
 from tools.mcp.servers import Servers
 from tools.mcp.settings import ServerProblem

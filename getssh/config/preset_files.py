@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -33,6 +34,15 @@ def own_presets() -> dict[str, Preset]:
     for preset in _read_folder(paths.config_dir()):
         _add(added, preset)
     return added
+
+
+def key_variables(config: Config) -> set[str]:
+    """Every environment variable that may hold a provider's key."""
+    named = {entry.api_key_env for entry in config.providers if entry.api_key_env}
+    known = dict(presets())
+    with suppress(UsageError):  # a broken file is reported as soon as a provider is chosen
+        known |= own_presets()
+    return named.union(*(preset.key_variables for preset in known.values()))
 
 
 def unread_files(config: Config) -> list[Path]:

@@ -1,10 +1,9 @@
 """The providers that can be named: the entries of config.toml, the presets, and the offline one."""
 
 import difflib
-from contextlib import suppress
 
 from getssh.config.preset_files import OFFLINE as OFFLINE
-from getssh.config.preset_files import added_presets, own_presets, unread_files
+from getssh.config.preset_files import added_presets, unread_files
 from getssh.config.schema import Config
 from getssh.errors import UsageError
 from providers.base import ProviderError
@@ -60,15 +59,6 @@ def has_model(config: Config, name: str) -> bool:
 def provider_for(current: str) -> str | None:
     """Who gets a bare model ID: the provider in use, since getssh never moves a conversation by itself."""
     return None if current == OFFLINE else current
-
-
-def key_variables(config: Config) -> set[str]:
-    """Every environment variable that may hold a provider's key."""
-    named = {entry.api_key_env for entry in config.providers if entry.api_key_env}
-    known = dict(presets())
-    with suppress(UsageError):  # a broken file is reported as soon as a provider is chosen
-        known |= own_presets()
-    return named.union(*(preset.key_variables for preset in known.values()))
 
 
 def _settings(config: Config, name: str) -> ProviderSettings:

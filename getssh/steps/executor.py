@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from getssh import paths
 from getssh.config.mcp_files import mcp_servers
-from getssh.config.provider_lookup import key_variables
+from getssh.config.preset_files import key_variables
 from getssh.config.schema import Config
 from getssh.errors import Stopped
 from getssh.failures import as_failure

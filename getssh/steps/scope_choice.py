@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from getssh.config.provider_lookup import key_variables
+from getssh.config.preset_files import key_variables
 from getssh.config.schema import Config
 from getssh.options import Options
 from getssh.steps.session import Session

@@ -6,7 +6,7 @@ import os
 import signal
 from asyncio.subprocess import DEVNULL
 
-from getssh.config.provider_lookup import key_variables
+from getssh.config.preset_files import key_variables
 from getssh.config.schema import Config
 from getssh.terminal_text import one_line
 from getssh.tui.window import Window

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 class HostSettings(BaseModel):
     """A `[hosts."pattern"]` table."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     production: bool = False
     transport: Literal["asyncssh", "openssh"] = "asyncssh"

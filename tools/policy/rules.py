@@ -16,7 +16,7 @@ _QUOTED_OR_OPERATOR = re.compile(r"""'[^']*'|"[^"]*"|(?<!\S)(\|\|?|&&|>>?)(?!\S)
 class Rule(BaseModel):
     """A standing decision of the user's. With neither `command` nor `path`, it covers everything on its hosts."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     action: Literal["allow", "ask", "deny"]
     hosts: Annotated[Pattern, AfterValidator(checked_list)] = "*"

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 
-from getssh.config.provider_lookup import key_variables
+from getssh.config.preset_files import key_variables
 from getssh.config.schema import load_config
 from getssh.errors import Exit, UsageError
 from getssh.options import Options

@@ -10,7 +10,7 @@ from getssh.cli.plain.exec_report import REPORT_BYTES, ExecPrinter
 from getssh.cli.plain.follow import follow
 from getssh.cli.plain.questions import TerminalFrontend
 from getssh.cli.plain.text_events import warn
-from getssh.config.provider_lookup import key_variables
+from getssh.config.preset_files import key_variables
 from getssh.config.schema import Config, load_config
 from getssh.errors import Exit, UsageError
 from getssh.options import Options

@@ -18,9 +18,9 @@ from getssh.cli.mcp_checkups import mcp_states
 from getssh.cli.plain.questions import TerminalFrontend
 from getssh.cli.subcommands.hosts import describe_hosts
 from getssh.config import keys
-from getssh.config.preset_files import added_presets, unread_files
+from getssh.config.preset_files import added_presets, key_variables, unread_files
 from getssh.config.provider_choice import open_provider
-from getssh.config.provider_lookup import find_target, key_variables
+from getssh.config.provider_lookup import find_target
 from getssh.config.schema import Config, load_config
 from getssh.errors import Exit, UsageError
 from getssh.knowledge.library import Library

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from getssh import paths
 from getssh.cli.plain.questions import TerminalFrontend
 from getssh.cli.plain.text_events import warn
-from getssh.config.provider_lookup import key_variables
+from getssh.config.preset_files import key_variables
 from getssh.config.schema import Config, load_config
 from getssh.errors import Exit
 from getssh.options import Options

@@ -6,8 +6,9 @@ import pytest
 
 from getssh.cli.main import main
 from getssh.config import keys, os_keyring
+from getssh.config.preset_files import key_variables
 from getssh.config.provider_choice import open_provider
-from getssh.config.provider_lookup import find_target, key_variables, provider_labels
+from getssh.config.provider_lookup import find_target, provider_labels
 from getssh.config.schema import load_config
 from getssh.errors import UsageError
 from providers.base import ProviderError

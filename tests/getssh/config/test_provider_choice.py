@@ -3,8 +3,9 @@ import json
 import pytest
 
 from getssh.cli.main import main
+from getssh.config.preset_files import key_variables
 from getssh.config.provider_choice import open_provider
-from getssh.config.provider_lookup import key_variables, provider_names
+from getssh.config.provider_lookup import provider_names
 from getssh.config.schema import parse_config
 from getssh.errors import UsageError
 from providers.base import Request
