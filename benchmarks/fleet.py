@@ -217,7 +217,8 @@ def main():
             results = {size: compare(config, hosts[:size], options.runs) for size in sorted(options.hosts)}
             memory, read = peak_megabytes(getssh_exec(config, hosts)), warm_read(config, hosts[0])
         with fleet(Path(folder, "tenfold"), 10 * max(options.hosts)) as (config, hosts):
-            report(results, memory, read, measure(getssh_exec(config, hosts), len(hosts)).cpu)
+            tenfold = [measure(getssh_exec(config, hosts), len(hosts)) for _ in range(options.runs)]
+        report(results, memory, read, median(tenfold).cpu)
 
 
 if __name__ == "__main__":

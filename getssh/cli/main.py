@@ -54,6 +54,8 @@ def _dispatch(options: Options) -> int:
     gc.disable()  # imports make many objects and no garbage
     module = importlib.import_module("getssh.tui.launch" if in_app else f"getssh.cli.subcommands.{options.subcommand}")
     gc.freeze()
+    if not in_app:  # where a longer pause is not felt
+        gc.set_threshold(20_000)  # at the default, searching thousands of live logins takes a tenth of the CPU
     gc.enable()
     atexit.register(gc.freeze)  # or Python would search all that was made for cycles, just before it exits
     return int(module.main(options))
