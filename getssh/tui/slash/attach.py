@@ -1,11 +1,13 @@
 """/image and /file: what goes along with the next message."""
 
 import asyncio
+import os
 import re
 import shlex
 
 from getssh.agent.user_input import piped_room
 from getssh.errors import UsageError
+from getssh.tui.questions.inputs import Choice
 from getssh.tui.slash.ui import Ui
 
 
@@ -29,7 +31,20 @@ async def attach_file(ui: Ui, name: str) -> None:
         return
     await ui.agent.know_keys()
     room = max(piped_room(ui.agent.provider.model) - len("".join(ui.files).encode()), 0)
-    ui.files.append(await asyncio.to_thread(load_text, _file_name(name), ui.agent.mask, room))
+    name = _file_name(name)
+    text = await asyncio.to_thread(load_text, name, ui.agent.mask, room)
+    if await _may_send(ui, os.path.expanduser(name)):
+        ui.files.append(text)
+
+
+async def _may_send(ui: Ui, path: str) -> bool:
+    """Masking cannot tell a bare password from a word, so a secret file takes a decision, as it does on a host."""
+    from tools.policy.files import is_secret
+
+    if not (secret := next(filter(is_secret, (path, os.path.realpath(path))), None)):
+        return True
+    words = f"{secret} is a well-known secret file. What masking does not recognise in it goes to the model."
+    return await ui.ask(Choice("Attach a secret file?", words, {"y": "attach it", "n": "leave it out"})) == "y"
 
 
 def _file_name(typed: str) -> str:

@@ -21,6 +21,21 @@ async def test_files_go_masked_with_the_next_message_only(open_app, provider_ser
     assert "a b.conf ===\nport=80\ntoken [masked" in sent and TOKEN not in sent
 
 
+@pytest.mark.parametrize(("name", "key"), [("site.key", "n"), ("link", "n"), ("site.key", "y")])
+async def test_a_secret_file_is_sent_only_after_a_yes(open_app, model, tmp_path, name, key):
+    (tmp_path / "site.key").write_text("bareword\n")
+    (tmp_path / "link").symlink_to("site.key")
+    async with open_app() as user:
+        user.send(f"/file {tmp_path}/{name}")
+        await user.answer("Attach a secret file?", key)
+        await user.see_no("Attach a secret file?")
+        if key == "y":
+            await user.see("1 file attached")
+        user.send("look")
+        await user.finish("Done.")
+    assert ("bareword" in model.requests[0].text) == (key == "y")
+
+
 @pytest.mark.parametrize(
     ("typed", "name"),
     [
