@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -29,6 +30,13 @@ SLOW_MODULES = SDK_MODULES | {
     "test_steering",
     "test_terminal_questions",
 }
+
+
+def pytest_configure():
+    """Under nohup or `&`, children would inherit ignored signals that tests end them with. They inherit no handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_ignore_collect(collection_path):
