@@ -235,6 +235,17 @@ async def test_an_undo_loses_no_later_change(bench, here, there):
     assert f"{there}/b has changed since" in (await bench.prepare(Undo, **undoing(step, **arguments))).problem
 
 
+async def test_a_failed_write_gives_its_cause_and_not_a_warning_before_it(sshd, home, here, tmp_path):
+    said = "dd: warning: partial read (32768 bytes); suggest iflag=fullblock\ndd: error writing: Disk quota exceeded"
+    (tmp_path / "dd").write_text(f"#!/bin/sh\necho '{said}' >&2; exit 1\n")
+    (tmp_path / "dd").chmod(0o755)
+    sshd.configure(f"SetEnv HOME={sshd.home} PATH={tmp_path}:/usr/bin:/bin")
+    (file,) = fill(here, {"small": b"text"})
+    async with open_bench(sshd, home) as bench:
+        (result,) = await bench.run(Copy, **copying(file, sshd.home / "copy", to_hosts=["lab"]))
+    assert result.note.endswith(". Disk quota exceeded. Nothing was changed.")
+
+
 async def test_sudo_owner_mode_mounts_and_a_full_disk(accounts_sshd, home, here):
     server, (key, large) = accounts_sshd, fill(here, {"site.key": b"key", "large": NOISE[:200_000]})
     small, point = server.scratch / "small", server.scratch / "point"

@@ -67,7 +67,7 @@ take_bytes() {
         had=$size left=$((new_size - size))
         block=$((left < 65536 ? left : 65536))
         said=$(LC_ALL=C dd bs="$block" count=$((left / block)) 2>&1 >>"$staged") ||
-            refuse "It could not be written in $parent. $(printf '%s\n' "$said" | head -n 1 | sed 's/.*: //')."
+            refuse "It could not be written in $parent. $(printf '%s\n' "$said" | sed '/: warning: /d; s/.*: //; q')."
         inspect "$staged" && [ "$size" -gt "$had" ] || exit 1
     done
 }
