@@ -111,7 +111,7 @@ def shared_forks():
 
 
 def _warm_up():
-    """Fill the caches that hold nothing of a session: modules, presets, the policy's tables and compiled patterns."""
+    """Fill the caches that hold nothing of a session: modules, presets, schemas, the policy's tables and patterns."""
     from providers.catalogue.preset import presets
     from tools.builtin.registry import registered_tools
     from tools.output.masking import Masker
@@ -120,7 +120,8 @@ def _warm_up():
     for name in _IMPORTED_ON_FIRST_USE:
         importlib.import_module(name)
     presets()
-    registered_tools()
+    for tool in registered_tools():
+        tool.arguments.model_rebuild()
     Masker().mask("DB_PASSWORD=x key: a token=b secret /a.b")
     analyse("echo >> /tmp/a.$B; sleep 1; seq 1; cp a b; test a; exit 0")
     gc.freeze()
