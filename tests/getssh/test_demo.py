@@ -15,6 +15,7 @@ from getssh.demo.shop import Shop
 from providers.base import Request, ToolSpec
 from providers.offline.surroundings import Found, Step
 from tests.lab.programs import GETSSH, require
+from tests.lab.sshd import found_under
 
 NAMESPACES = "--map-root-user --net --pid --fork --mount-proc --kill-child"
 ALONE = f"""unshare {NAMESPACES} sh -c 'ip link set lo up; exec unshare --map-user=1000 --map-group=1000 sh'"""
@@ -58,7 +59,7 @@ class Laptop:
         self.tmux.answer("y", card)
 
     def traces(self):
-        found = {*self.temporary.iterdir(), *self.home.parent.rglob("*")}
+        found = {*self.temporary.iterdir(), *found_under(self.home.parent, "*")}
         for process in self.shell.children(recursive=True):
             if process.as_dict(["status"])["status"] != psutil.STATUS_ZOMBIE:
                 found.add((process.pid, *process.cmdline()))

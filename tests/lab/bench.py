@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from tests.lab.prompter import ScriptedPrompter
 from tests.lab.shell import new_step
+from tests.lab.sshd import found_under
 from tools.builtin.files.undo import Undo
 from tools.hosts.scope import Scope
 from tools.output.masking import Masker
@@ -68,4 +69,4 @@ def undoing(step, **arguments):
 
 
 def backups(sshd):
-    return list(sshd.home.rglob("file-*/old"))
+    return found_under(sshd.home, "file-*/old")

@@ -22,6 +22,7 @@ The fixture `accounts_sshd` is the same with accounts, PAM and sudoers of its ow
 
 import functools
 import getpass
+import glob
 import os
 import re
 import signal
@@ -48,6 +49,11 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out waiting"
         time.sleep(0.02)
     return result
+
+
+def found_under(folder, pattern):
+    """As `rglob`, which in Python 3.11 fails if a folder is removed while it looks."""
+    return [folder / name for name in glob.glob(f"**/{pattern}", root_dir=folder, recursive=True, include_hidden=True)]  # noqa: PTH207
 
 
 def make_key(path, kind="ed25519", passphrase=""):

@@ -7,6 +7,7 @@ from base64 import b64encode
 
 import pytest
 
+from tests.lab.sshd import found_under
 from tests.tools.connections.conftest import HELLO, Running, run
 from tools.connections.ssh import hashed_names
 from tools.connections.ssh.hashed_names import HashedNames
@@ -64,4 +65,4 @@ def test_the_system_client_works_under_a_low_soft_limit_and_cleans_up(sshd, tmp_
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert not list(sshd.home.rglob("receipt-*"))
+    assert not found_under(sshd.home, "receipt-*")

@@ -7,6 +7,7 @@ import time
 
 from tests.lab.bench import PORT, abandon, open_bench, statuses
 from tests.lab.shell import new_step, until
+from tests.lab.sshd import found_under
 from tools.builtin.files.edit_file import EditFile
 from tools.builtin.files.write_file import WriteFile
 
@@ -54,7 +55,7 @@ async def test_a_dead_holders_lock_is_recovered(bench, sshd, file, log):
     task = asyncio.create_task(bench.run(EditFile, path=str(file), **PORT, check=f"echo >>{log}; false"))
     await until(log.read_text)
     await abandon(task)
-    (timer,) = sshd.home.rglob("file-*/timer")
+    (timer,) = found_under(sshd.home, "file-*/timer")
     os.kill(int(timer.read_text()), signal.SIGKILL)
     (dead,) = claims(file)
     start, lock, key, machine, boot, pid, birth, change = dead.name.split(".")

@@ -13,7 +13,7 @@ from tests.lab.nginx import Nginx
 from tests.lab.programs import GETSSH
 from tests.lab.provider_server import call
 from tests.lab.shell import new_step, running, until
-from tests.lab.sshd import wait_until
+from tests.lab.sshd import found_under, wait_until
 from tools.builtin.files.edit_file import EditFile
 from tools.builtin.files.write_file import WriteFile
 
@@ -129,7 +129,7 @@ async def test_a_change_whose_timer_died_is_unknown(bench, sshd, file, log):
     task = asyncio.create_task(bench.run(EditFile, step, **arguments))
     await until(log.read_text)
     await abandon(task)
-    (timer,) = sshd.home.rglob("file-*/timer")
+    (timer,) = found_under(sshd.home, "file-*/timer")
     os.kill(int(timer.read_text()), signal.SIGKILL)
     (result,) = await bench.recover(EditFile, step, **arguments)
     assert (result.status, file.read_text()) == ("unknown", "port=81\n") and "timer is gone" in result.note

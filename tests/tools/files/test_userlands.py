@@ -10,6 +10,7 @@ import pytest
 from tests.lab.bench import PORT, open_bench, statuses, undoing
 from tests.lab.programs import require, unavailable
 from tests.lab.shell import new_step
+from tests.lab.sshd import found_under
 from tests.lab.userlands import AT_LEAST_BUSYBOX, THOROUGH, USERLANDS, intercept, offer
 from tools.builtin.files.edit_file import EditFile
 from tools.builtin.files.read_file import ReadFile
@@ -73,7 +74,7 @@ async def test_a_default_acl_opens_neither_a_private_file_on_its_way_nor_a_backu
     setfacl("-d", "-m", "u:4242:rwx", tmp_path, sshd.home)
     assert statuses(await bench.run(WriteFile, path=f"{tmp_path}/key", content="x", mode="600")) == ["ok"]
     assert log.read_text().startswith("drwx------")
-    (change,) = sshd.home.rglob("file-*")
+    (change,) = found_under(sshd.home, "file-*")
     assert [stat.S_IMODE(path.stat().st_mode) for path in (change, tmp_path / "key")] == [0o700, 0o600]
 
 

@@ -14,6 +14,7 @@ import pytest
 
 from tests.lab.programs import require
 from tests.lab.shell import in_session, new_step, offer_only, open_shell, sleeping, unique_sleep, until
+from tests.lab.sshd import found_under
 from tools.shell.command import Command
 from tools.step import Mark
 
@@ -97,7 +98,7 @@ async def test_the_receipt_is_private_marked_first_and_removed_when_forgotten(sh
     assert runs_at_mark == [0]
     assert step.marks[0].data["boot"] == await shell.boot_id("lab")
     assert step.id in receipt(step).name
-    assert all(path.stat().st_mode & 0o077 == 0 for path in sshd.home.rglob("*"))
+    assert all(path.stat().st_mode & 0o077 == 0 for path in found_under(sshd.home, "*"))
     await shell.forget(step)
     assert not list(receipt(step).parent.iterdir())
 
@@ -318,7 +319,7 @@ async def test_a_receipt_and_a_mark_of_the_first_release_are_recovered(shell, tm
 
 
 def receipts(sshd):
-    return list(sshd.home.rglob("receipt-*"))
+    return found_under(sshd.home, "receipt-*")
 
 
 async def test_a_change_that_waits_its_turn_is_made_ready_but_neither_marked_nor_started(shell, sshd, gated):
@@ -328,7 +329,7 @@ async def test_a_change_that_waits_its_turn_is_made_ready_but_neither_marked_nor
     first, second = (
         asyncio.create_task(shell.run("lab", gated.command, step, part=part, after=turn.wait)) for part in "ab"
     )
-    await until(lambda: len(list(sshd.home.rglob("ticket"))) == 2)
+    await until(lambda: len(found_under(sshd.home, "ticket")) == 2)
     second.cancel()
     await until(lambda: len(receipts(sshd)) == 1)
     assert (step.marks, gated.runs) == ([], 0)
@@ -367,7 +368,7 @@ async def test_a_link_that_is_lost_before_its_turn_costs_a_change_nothing(shell,
     gated.release()
     turn = asyncio.Event()
     task = asyncio.create_task(shell.run("lab", gated.command, new_step(changes=True), after=turn.wait))
-    await until(lambda: list(sshd.home.rglob("ticket")))
+    await until(lambda: found_under(sshd.home, "ticket"))
     sshd.drop_connections()
     await until(lambda: not shell.connections.connected())
     turn.set()

@@ -8,6 +8,7 @@ import pytest
 from tests.lab.accounts import PASSWORD, SHELLS
 from tests.lab.prompter import ScriptedPrompter
 from tests.lab.shell import new_step, offer_only, open_shell, running, sleeping, unique_sleep, until
+from tests.lab.sshd import found_under
 from tools.fanout import fan_out
 from tools.shell.command import Command
 from tools.shell.sudo import lift_sudo, simple_words
@@ -45,7 +46,7 @@ async def test_the_password_is_asked_for_once_and_reaches_only_sudo(shell, promp
         await shell.forget(step)
     [question] = prompter.questions
     assert question.startswith("sudo password on admin, to run `id -un; cat;")
-    assert not list(accounts_sshd.home.rglob("receipt-*"))
+    assert not found_under(accounts_sshd.home, "receipt-*")
     assert not list(accounts_sshd.home_of("admin").glob(".local"))
 
 
