@@ -1,5 +1,7 @@
 """The offline provider through the real command, loop and sshd. Its surveys are scored in the incident lab."""
 
+import socket
+
 from getssh.steps.frontend import Deny, Edit
 from sessions.records import Replied
 from tests.lab.driver import ScriptedUser, collect, getssh, of_type, open_agent
@@ -14,8 +16,10 @@ def test_a_group_with_a_dead_host_and_a_follow_up_after_a_restart(sshd, home):
     (home / "config.toml").write_text('[groups]\nweb = ["web[1-3]"]\n')
     options = ("--json", "--allow", "reads", "-F", sshd.ssh_config)
 
-    first = getssh("run", *options, f"is anything listening on port {sshd.port} on web?")
-    assert "`web[1-2]`: `tcp LISTEN" in answer(first) and f"127.0.0.1:{sshd.port}" in answer(first)
+    with socket.create_server(("127.0.0.1", 0)) as quiet:  # sshd's own port looks different during a login
+        port = quiet.getsockname()[1]
+        first = getssh("run", *options, f"is anything listening on port {port} on web?")
+    assert "`web[1-2]`: `tcp LISTEN" in answer(first) and f"127.0.0.1:{port}" in answer(first)
     assert "`web3` (unreachable)" in answer(first)
 
     second = getssh("run", *options, "--resume", "last", "and memory?")
