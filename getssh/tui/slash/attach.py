@@ -44,7 +44,8 @@ async def _may_send(ui: Ui, path: str) -> bool:
     if not (secret := next(filter(is_secret, (path, os.path.realpath(path))), None)):
         return True
     words = f"{secret} is a well-known secret file. What masking does not recognise in it goes to the model."
-    return await ui.ask(Choice("Attach a secret file?", words, {"y": "attach it", "n": "leave it out"})) == "y"
+    keys = {"y": "attach it", "n": "leave it out"}
+    return await ui.ask(Choice("Attach a secret file?", words, keys, unexpected=True)) == "y"
 
 
 def _file_name(typed: str) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+from getssh.tui.questions import dock
 from getssh.tui.slash.attach import _file_name
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -34,6 +35,16 @@ async def test_a_secret_file_is_sent_only_after_a_yes(open_app, model, tmp_path,
         user.send("look")
         await user.finish("Done.")
     assert ("bareword" in model.requests[0].text) == (key == "y")
+
+
+async def test_a_sentence_typed_after_the_command_attaches_no_secret_file(open_app, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(dock, "WORD_GAP", 0.3)
+    (tmp_path / "site.key").write_text("bareword\n")
+    async with open_app() as user:
+        user.send(f"/file {tmp_path}/site.key")
+        await user.answer("Attach a secret file?", *"you")
+        await user.until(lambda: user.app.composer.text == "you" or not user.app.dock.panels)
+        assert not user.app.dock.panels[-1].answer.done()
 
 
 @pytest.mark.parametrize(
